@@ -1,0 +1,42 @@
+"""Iris recognition: image → template → match.
+
+Names load on first use, so that a command which needs no model does not wait for OpenCV and ONNX Runtime.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from edgeiris.errors import BackendError, BundleError, EdgeIrisError, EnrolmentRefused, GalleryError, UnusableImage
+
+if TYPE_CHECKING:
+    from edgeiris.gallery.gallery import Gallery, Match
+    from edgeiris.images import read_image
+    from edgeiris.recognizer import Recognizer
+    from edgeiris.template import Template
+
+__all__ = [
+    "BackendError",
+    "BundleError",
+    "EdgeIrisError",
+    "EnrolmentRefused",
+    "Gallery",
+    "GalleryError",
+    "Match",
+    "Recognizer",
+    "Template",
+    "UnusableImage",
+    "read_image",
+]
+_MODULES = {
+    "Gallery": "gallery.gallery",
+    "Match": "gallery.gallery",
+    "Recognizer": "recognizer",
+    "Template": "template",
+    "read_image": "images",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'edgeiris' has no attribute {name!r}")
+    return getattr(import_module(f"edgeiris.{_MODULES[name]}"), name)

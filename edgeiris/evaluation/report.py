@@ -1,0 +1,94 @@
+"""Evaluate a recognizer on labelled images."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgeiris.errors import EdgeIrisError, UnusableImage
+from edgeiris.evaluation import pairs
+from edgeiris.evaluation.dataset import Sample
+from edgeiris.evaluation.open_set import OpenSet, open_set
+from edgeiris.parallel import Progress, in_order
+from edgeiris.recognizer import Recognizer
+
+MOST_IMAGES = 20_000  # the scores of all pairs are held in memory
+
+
+@dataclass(frozen=True)
+class Report:
+    images: int
+    eyes: int
+    unusable: dict[str, str]  # reason, by path
+    genuine_pairs: int
+    impostor_pairs: int
+    eer: float
+    rank1: float
+    operating_points: list[pairs.OperatingPoint]
+    promises: list[pairs.Promise]
+    worst_promise: pairs.Promise | None  # searched in steps of 0.05
+    open_set: OpenSet
+
+    def lines(self) -> Iterator[str]:
+        yield f"{self.images:,} images of {self.eyes:,} eyes; {len(self.unusable):,} unusable, counted as misses"
+        yield f"{self.genuine_pairs:,} genuine pairs, {self.impostor_pairs:,} impostor pairs"
+        yield f"EER {self.eer:.3%}, rank-1 {self.rank1:.2%}"
+        yield ""
+        yield "FMR    threshold  false matches   misses     FNMR  95% interval"
+        for point in self.operating_points:
+            low, high = point.fnmr_interval
+            scarce = "  (too few pairs: the best impostor sets it)" if point.fmr * self.impostor_pairs < 1 else ""
+            yield (
+                f"{point.fmr:.0e} {point.threshold:10.2f} {point.false_matches:14,} {point.misses:8,} "
+                f"{point.fnmr:8.3%}  {low:.2%} to {high:.2%}{scarce}"
+            )
+        if worst := self.worst_promise:
+            yield ""
+            yield "score  false matches promised     observed   ratio"
+            for row in self.promises:
+                yield f"{row.score:5.0f} {row.expected:23,.0f} {row.observed:12,} {row.ratio:7.2f}"
+            yield f"the highest ratio is {worst.ratio:.2f}, at score {worst.score:.2f}"
+        door = self.open_set
+        yield ""
+        yield f"Half of the subjects enrolled, at the default threshold of {door.threshold:.2f}:"
+        yield f"  eyes refused at enrolment  {door.refused:,} of {door.eyes:,}"
+        yield f"  their other images missed  {door.missed:,} of {door.probes:,} ({door.missed / max(door.probes, 1):.2%})"
+        yield f"  named wrongly              {door.misnamed:,}"
+        yield f"  strangers let in           {door.let_in:,} of {door.strangers:,}"
+
+
+def evaluate(
+    samples: Sequence[Sample], recognizer: Recognizer, progress: Progress | None = None
+) -> tuple[Report, pairs.Scores]:
+    if len(samples) > MOST_IMAGES:
+        raise EdgeIrisError(f"{len(samples):,} images are more than the {MOST_IMAGES:,} that one evaluation takes")
+    eyes = np.unique([sample.identity for sample in samples], return_inverse=True)[1]
+    if not eyes.any() or np.bincount(eyes).max() < 2:
+        raise EdgeIrisError("an evaluation needs two or more eyes, and two or more images of one of them")
+    made = []
+    for result in in_order(recognizer.attempt, [sample.path for sample in samples], recognizer.threads):
+        made.append(result)
+        if progress:
+            progress(len(made), len(samples))
+    failures = {s.path: why for s, why in zip(samples, made, strict=True) if isinstance(why, UnusableImage)}
+    templates = [None if isinstance(result, UnusableImage) else result for result in made]
+    usable = np.array([template is not None for template in templates])
+    if len(set(eyes[usable])) < 2:
+        path, why = next(iter(failures.items()))
+        raise EdgeIrisError(f"fewer than two eyes have a usable image; {path}: {why}")
+    matrix = recognizer.compare_all([template for template in templates if template])
+    scores = pairs.split_scores(matrix, eyes, usable)
+    report = Report(
+        images=len(samples),
+        eyes=int(eyes.max()) + 1,
+        unusable={str(path): why.reason for path, why in failures.items()},
+        genuine_pairs=len(scores.genuine),
+        impostor_pairs=len(scores.impostor),
+        eer=pairs.equal_error_rate(scores),
+        rank1=pairs.rank_one(matrix, eyes, usable),
+        operating_points=[pairs.operating_point(scores, fmr) for fmr in pairs.FMRS],
+        promises=pairs.promises(scores, 1.0),
+        worst_promise=max(pairs.promises(scores, 0.05), key=lambda row: row.ratio, default=None),
+        open_set=open_set(samples, templates, recognizer),
+    )
+    return report, scores

@@ -1,0 +1,1 @@
+"""The encrypted store of enrolled eyes, and the search through it."""

@@ -1,0 +1,124 @@
+"""Stored eye crops, and one model's templates of them. The crops are the truth; templates are a cache."""
+
+from itertools import takewhile
+
+import cv2
+import numpy as np
+
+from edgeiris import code, unwrap
+from edgeiris.arrays import Array, Image
+from edgeiris.errors import GalleryError, UnusableImage
+from edgeiris.gallery.database import Database
+from edgeiris.gallery.index import Entry, Index
+from edgeiris.geometry import crop
+from edgeiris.parallel import Progress, in_order
+from edgeiris.recognizer import Recognizer
+from edgeiris.template import Template
+
+_CROP_REACH = 1.7  # iris radii: enough lid and corner for any later locator
+_DERIVED_AT_ONCE = 32  # crops a transaction; an interrupted run loses no more
+_LOADED_AT_ONCE = 4096
+
+
+class Templates:
+    def __init__(self, database: Database, recognizer: Recognizer) -> None:
+        self.index = Index()
+        self._database, self._recognizer = database, recognizer
+        self._model = recognizer.bundle.template_model
+        self._last_crop = 0
+        with database.reading() as sql:
+            self._last_removal: int = sql.execute("SELECT coalesce(max(number), 0) FROM removals").fetchone()[0]
+            self.index.reserve(sql.execute("SELECT count(*) FROM crops").fetchone()[0])
+
+    @property
+    def revision(self) -> tuple[int, int]:
+        """Changes whenever the index does."""
+        return self._last_crop, self._last_removal
+
+    def store(self, person_id: str, side: str, image: Image, template: Template) -> None:
+        picture = cv2.imencode(".png", crop(image, template.eye, _CROP_REACH)[0])[1].tobytes()
+        with self._database.writing() as sql:
+            number = sql.execute("INSERT INTO crops (person, side, sealed) VALUES (?, ?, x'')", (person_id, side))
+            entry = Entry(number.lastrowid or 0, person_id, side)
+            sealed = self._database.vault.seal(_label("crop", entry), picture)
+            sql.execute("UPDATE crops SET sealed = ? WHERE id = ?", (sealed, entry.crop))
+            self._cache(entry, template)
+
+    def strip(self, entry: Entry) -> Array:
+        with self._database.reading() as sql:
+            query = "SELECT sealed FROM strips WHERE crop = ? AND model = ?"
+            row = sql.execute(query, (entry.crop, self._model)).fetchone()
+        if not row:
+            raise GalleryError("this model's templates were dropped, as another was installed; open the gallery again")
+        content = self._database.vault.open(_label(f"strip/{self._model}", entry), row[0])
+        return np.frombuffer(content, np.int8).reshape(unwrap.ROWS, unwrap.COLUMNS)
+
+    def derive(self, progress: Progress | None = None) -> None:
+        """Make the templates that this model lacks. Other processes can write meanwhile."""
+        with self._database.reading() as sql:
+            lacking = """SELECT id, person, side FROM crops WHERE id > ?
+                AND NOT EXISTS (SELECT 1 FROM codes WHERE crop = crops.id AND model = ?) ORDER BY id"""
+            entries = [Entry(*row) for row in sql.execute(lacking, (self._last_crop, self._model))]
+        for start in range(0, len(entries), _DERIVED_AT_ONCE):
+            batch = entries[start : start + _DERIVED_AT_ONCE]
+            images = [self._crop(entry) for entry in batch]
+            made = list(in_order(self._recognizer.attempt, images, self._recognizer.threads))
+            with self._database.writing() as sql:
+                for entry, template in zip(batch, made, strict=True):
+                    if sql.execute("SELECT 1 FROM crops WHERE id = ?", (entry.crop,)).fetchone():
+                        self._cache(entry, None if isinstance(template, UnusableImage) else template)
+            if progress:
+                progress(start + len(batch), len(entries))
+
+    def catch_up(self) -> bool:
+        """Bring the index level with the file. False if it stopped at a crop that `derive` must see first."""
+        with self._database.reading() as sql:
+            for number, gone in sql.execute("SELECT * FROM removals WHERE number > ?", (self._last_removal,)):
+                self.index.remove(gone)
+                self._last_removal = number
+            query = f"""SELECT id, person, side, model, codes.sealed FROM crops INDEXED BY crops_in_order
+                LEFT JOIN codes ON crop = id AND model = ? WHERE id > ? ORDER BY id LIMIT {_LOADED_AT_ONCE}"""
+            while rows := sql.execute(query, (self._model, self._last_crop)).fetchall():
+                ready = list(takewhile(lambda row: row[3], rows))
+                found = {Entry(*row[:3]): row[4] for row in ready if row[4]}
+                kind, open_ = f"code/{self._model}", self._database.vault.open
+                codes = b"".join(open_(_label(kind, entry), sealed) for entry, sealed in found.items())
+                self.index.add(list(found), np.frombuffer(codes, np.uint64).reshape(-1, 2, code.COLUMNS))
+                self._last_crop = ready[-1][0] if ready else self._last_crop
+                if len(ready) < len(rows):
+                    return False
+        return True
+
+    def unreadable(self) -> list[Entry]:
+        """The crops in which this model finds no iris."""
+        with self._database.reading() as sql:
+            query = (
+                "SELECT id, person, side FROM codes JOIN crops ON crop = id WHERE model = ? AND codes.sealed IS NULL"
+            )
+            return [Entry(*row) for row in sql.execute(query, (self._model,))]
+
+    def of_eye(self, person_id: str, side: str) -> tuple[list[Entry], Array]:
+        with self._database.reading() as sql:
+            rows = sql.execute("SELECT id FROM crops WHERE person = ? AND side = ?", (person_id, side))
+            return self.index.of([row[0] for row in rows])
+
+    def _crop(self, entry: Entry) -> Image:
+        with self._database.reading() as sql:
+            row = sql.execute("SELECT sealed FROM crops WHERE id = ?", (entry.crop,)).fetchone()
+        if not row:  # removed meanwhile
+            return np.empty((0, 0), np.uint8)
+        picture = self._database.vault.open(_label("crop", entry), row[0])
+        return np.asarray(cv2.imdecode(np.frombuffer(picture, np.uint8), cv2.IMREAD_GRAYSCALE))
+
+    def _cache(self, entry: Entry, template: Template | None) -> None:
+        seal, key = self._database.vault.seal, (entry.crop, self._model)
+        with self._database.writing() as sql:
+            sealed = template and seal(_label(f"code/{self._model}", entry), template.code.tobytes())
+            sql.execute("INSERT OR IGNORE INTO codes VALUES (?, ?, ?)", (*key, sealed))
+            if template:
+                sealed = seal(_label(f"strip/{self._model}", entry), template.strip.tobytes())
+                sql.execute("INSERT OR IGNORE INTO strips VALUES (?, ?, ?)", (*key, sealed))
+
+
+def _label(kind: str, entry: Entry) -> str:
+    return f"{kind}/{entry.crop}/{entry.person_id}/{entry.side}"

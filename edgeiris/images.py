@@ -1,0 +1,84 @@
+"""Read an image file, however it was saved, as 8-bit grey."""
+
+import os
+import warnings
+
+import cv2
+import numpy as np
+import PIL.Image
+import PIL.ImageFile
+import PIL.ImageOps
+
+from edgeiris.arrays import Array, Image
+from edgeiris.errors import UnusableImage
+
+SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".pnm"})
+MAX_PIXELS = 25_000_000
+_FORMATS = ("PNG", "JPEG", "BMP", "PPM", "TIFF")
+_TOO_LARGE = f"the image has over {MAX_PIXELS // 10**6} million pixels; crop it to the eye"
+
+
+def read_image(path: str | os.PathLike[str]) -> Image:
+    """The upright picture in a PNG, JPEG, BMP, TIFF or PGM file, as 2-D uint8. Raises `UnusableImage`."""
+    try:
+        with open(path, "rb") as file, warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Pillow warns of large images and odd metadata; neither is ours to print
+            if not file.peek(1):
+                raise UnusableImage("empty", "the file is empty")
+            with PIL.Image.open(file, formats=_FORMATS) as picture:
+                _check_size(picture.width * picture.height)
+                deep_colour = picture.mode in ("RGB", "RGBA") and _has_deep_samples(picture)
+                if deep_colour:
+                    picture.load()  # refuses a cut file, which OpenCV would report on stderr
+                    file.seek(0)
+                    return to_eight_bits(_decode_deep(file.read()))
+                PIL.ImageOps.exif_transpose(picture, in_place=True)
+                deep_grey = picture.mode.startswith(("I", "F"))
+                return to_eight_bits(np.array(picture if deep_grey else picture.convert("L")))
+    except PIL.Image.DecompressionBombError:
+        raise UnusableImage("too_large", _TOO_LARGE) from None
+    except PIL.UnidentifiedImageError:
+        raise UnusableImage("unreadable", "the file is not a whole PNG, JPEG, BMP, TIFF or PGM image") from None
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise UnusableImage("unreadable", f"the file cannot be read: {error.strerror}") from None
+        raise UnusableImage("unreadable", f"the image is cut short or damaged: {error}") from None
+
+
+def as_image(pixels: object) -> Image:
+    """An array from a caller, checked to be what `read_image` returns."""
+    if not isinstance(pixels, np.ndarray) or pixels.ndim != 2 or pixels.dtype != np.uint8:
+        given = f"{pixels.dtype} of shape {pixels.shape}" if isinstance(pixels, np.ndarray) else type(pixels).__name__
+        raise UnusableImage("unreadable", f"expected a 2-D uint8 array, as read_image returns, not {given}")
+    if not pixels.size:
+        raise UnusableImage("empty", "the image has no pixels")
+    _check_size(pixels.size)
+    return np.ascontiguousarray(pixels)
+
+
+def to_eight_bits(pixels: Array) -> Image:
+    """Scale deep samples by the bits that they really use, since sensors put 10 or 12 bits inside 16."""
+    if pixels.dtype == np.uint8:
+        return pixels
+    samples = np.nan_to_num(pixels.astype(np.float32), posinf=0).clip(0)
+    # A few hot pixels must not decide the depth.
+    top = float(np.quantile(samples, 0.9999))
+    full = 1.0 if top <= 1 and pixels.dtype.kind == "f" else 2 ** max(8, int(top).bit_length()) - 1
+    return np.asarray((samples * (255 / full)).clip(0, 255).round(), np.uint8)
+
+
+def _check_size(pixels: int) -> None:
+    if pixels > MAX_PIXELS:
+        raise UnusableImage("too_large", _TOO_LARGE)
+
+
+def _has_deep_samples(picture: PIL.ImageFile.ImageFile) -> bool:
+    return ";16" in str(picture.tile[0].args) and picture.format in ("PNG", "TIFF")
+
+
+def _decode_deep(data: bytes) -> Array:
+    """Pillow keeps only the high byte of 16-bit colour, which is nearly black when 10 bits are used."""
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_GRAYSCALE | cv2.IMREAD_ANYDEPTH)
+    if pixels is None:
+        raise ValueError("its 16-bit colour cannot be decoded")
+    return pixels

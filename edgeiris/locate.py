@@ -1,0 +1,89 @@
+"""Find the eye: the locator network looks over the whole frame, then closely at each thing like an iris."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from edgeiris.arrays import Array, Image
+from edgeiris.edges import settle_pupil
+from edgeiris.errors import UnusableImage
+from edgeiris.geometry import Boundary, Eye, Pyramid, Window
+
+Locator = Callable[[Array], Array]  # N×1×H×W views → N×3×H/2×W/2 chances of pupil disc, iris disc, visible iris
+
+VIEW = 96  # side of a close view, and the longer side of the first look over a frame
+VIEW_RADIUS = 36  # of the iris in a close view
+STRIDE = 16  # the network's sides are multiples of this
+LARGEST_VIEW = 640  # the longer side of the finest look over a large frame
+_FINEST_STEP = 6.7  # frame pixels a view pixel at which a 45 px iris is still found
+_CANDIDATES = 3
+
+
+def brightness(view: Image) -> Array:
+    """The network's input: log brightness relative to the view's mean, so that exposure does not matter."""
+    levels = np.arange(256, dtype=np.float32) / np.float32(cv2.mean(view)[0] + 0.5)
+    return cv2.LUT(view, np.log(levels + np.float32(0.12)))
+
+
+def locate(frame: Pyramid, locator: Locator) -> Eye:
+    for guess in _guesses(frame, locator):
+        if eye := look_closely(frame, guess, locator):
+            return replace(eye, pupil=settle_pupil(frame, eye))
+    raise UnusableImage("no_eye", "no open eye was found")
+
+
+def look_closely(frame: Pyramid, guess: Boundary, locator: Locator) -> Eye | None:
+    """The eye near `guess`. Looks again, up to twice, while the iris is badly framed."""
+    for _ in range(3):
+        window = Window.centred(guess.x, guess.y, guess.radius / VIEW_RADIUS, (VIEW, VIEW))
+        pupil_map, iris_map, visible = _look(frame, window, (VIEW, VIEW), locator)
+        grid = window.halved()
+        irises, pupils = _discs(iris_map, grid, 1), _discs(pupil_map, grid, 1)
+        if not irises or not pupils:
+            return None
+        (iris, certainty), (pupil, _) = irises[0], pupils[0]
+        drift = np.hypot(iris.x - guess.x, iris.y - guess.y) + abs(iris.radius - guess.radius)
+        guess = Boundary(iris.x, iris.y, iris.radius)
+        if drift < 0.2 * iris.radius:
+            inside = np.hypot(pupil.x - iris.x, pupil.y - iris.y) + pupil.radius < 0.95 * iris.radius
+            plausible = inside and pupil.radius > 0.1 * iris.radius and certainty > 0.8
+            return Eye(pupil, guess, visible, grid) if plausible else None
+    return None
+
+
+def _guesses(frame: Pyramid, locator: Locator) -> Iterator[Boundary]:
+    """Things like an iris, from a quick look first and from finer ones only if the caller reads on."""
+    height, width = frame.shape
+    longer = max(height, width)
+    step, finest = longer / VIEW, max(min(_FINEST_STEP, longer / VIEW), longer / LARGEST_VIEW)
+    while True:
+        rows, columns = (STRIDE * int(np.ceil(side / step / STRIDE - 1e-6)) for side in (height, width))
+        window = Window.centred((width - 1) / 2, (height - 1) / 2, step, (rows, columns))
+        iris_map = _look(frame, window, (rows, columns), locator)[1]
+        yield from (disc for disc, _ in _discs(iris_map, window.halved(), _CANDIDATES))
+        if step <= finest:
+            return
+        step = max(step / 3, finest)
+
+
+def _look(frame: Pyramid, window: Window, shape: tuple[int, int], locator: Locator) -> Array:
+    return np.asarray(locator(brightness(frame.view(window.matrix(), shape))[None, None])[0])
+
+
+def _discs(chances: Array, grid: Window, most: int) -> list[tuple[Boundary, float]]:
+    """The likeliest blobs of a map as outlines, from their moments, each with its mean chance."""
+    count, blobs = cv2.connectedComponents((chances > 0.1).view(np.uint8))
+    weight = np.bincount(blobs.ravel(), (chances**4).ravel(), count)[1:]
+    discs = []
+    for blob in np.argsort(-weight)[:most]:
+        part = chances * (blobs == blob + 1)
+        moments = cv2.moments(part)
+        area, spread = moments["m00"], moments["mu20"] + moments["mu02"] + 1e-6
+        if part.max() > 0.25:
+            radius = (area / np.pi) ** 0.5
+            wide, skew = (moments["mu20"] - moments["mu02"]) / (2 * spread), moments["mu11"] / spread
+            disc = Boundary(moments["m10"] / area, moments["m01"] / area, radius, wide * radius, skew * radius)
+            discs.append((disc.mapped(grid.step, grid.x, grid.y), float(np.vdot(part, part)) / area))
+    return discs

@@ -1,0 +1,21 @@
+"""What file names say."""
+
+import re
+from pathlib import Path
+from typing import Literal
+
+Side = Literal["left", "right"]
+
+
+def side_in_name(name: str) -> Side | None:
+    """The eye that a file's name gives: `S5000L00.jpg`, `01_R.bmp`, `ada-left-2.png`. None if neither or both."""
+    stem = Path(name).stem
+    words = re.findall(r"(?i)(?<![a-z])(?:left|right)(?![a-z])", stem)
+    letters = re.findall(r"(?<=\d)[LR](?![A-Za-z])|(?<=[\d][_-])[LRlr](?![A-Za-z])|(?<=_)[LR](?![A-Za-z])", stem)
+    sides = {found[0].lower() for found in words or letters}
+    return "left" if sides == {"l"} else "right" if sides == {"r"} else None
+
+
+def natural_order(path: Path) -> list[tuple[str, int]]:
+    """A sort key that puts frame2 before frame10."""
+    return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d*)", str(path))]

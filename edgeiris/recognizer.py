@@ -1,0 +1,89 @@
+"""Images to templates, and templates to scores."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from edgeiris.arrays import Array, Image
+from edgeiris.bundle import BUNDLED, Bundle
+from edgeiris.cascade import Cascade
+from edgeiris.errors import BackendError, UnusableImage
+from edgeiris.images import as_image, read_image
+from edgeiris.parallel import in_order
+from edgeiris.runners import Runner
+from edgeiris.runners.cpu import CpuRunner
+from edgeiris.runners.selftest import self_test
+from edgeiris.template import Template, make_template
+
+BACKENDS = ("auto", "cpu")
+Source = Image | str | os.PathLike[str]
+
+
+class Recognizer:
+    """Safe to share between threads.
+
+    `threads` bounds the threads of batch work, and OpenCV's for the whole process; None uses up to eight cores.
+    `bundle` is a model bundle or its folder; the default is the one inside the package.
+    """
+
+    def __init__(
+        self,
+        backend: str = "auto",
+        threads: int | None = None,
+        *,
+        bundle: Bundle | str | os.PathLike[str] = BUNDLED,
+    ) -> None:
+        if backend not in BACKENDS:
+            raise BackendError(f"there is no {backend!r} back end; choose from {', '.join(BACKENDS)}")
+        if threads is not None:
+            if threads < 1:
+                raise ValueError(f"threads must be at least 1, not {threads}")
+            cv2.setNumThreads(threads)
+        self.threads = threads
+        self.bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
+        calibration = self.bundle.calibrated()
+        self.runner: Runner = CpuRunner(self.bundle.graphs)
+        self_test(self.runner, self.bundle)
+        self.cascade = Cascade(calibration, self.runner)
+
+    @property
+    def backend(self) -> str:
+        """The back end that is serving now."""
+        return self.runner.name
+
+    def template(self, image: Image) -> Template:
+        """Raises `UnusableImage` if no iris can be read."""
+        return make_template(as_image(image), self.runner.run)
+
+    def attempt(self, source: Source) -> Template | UnusableImage:
+        """The template of an image or an image file, or why there is none: for batches, which go on."""
+        try:
+            return self.template(source if isinstance(source, np.ndarray) else read_image(source))
+        except UnusableImage as error:
+            return error.with_traceback(None)
+
+    def compare(self, template: Template, other: Template) -> float:
+        """Two different eyes score s or more at most once in 10^s comparisons."""
+        return float(self.cascade.against(template, other.code[None], lambda _: other.strip)[0])
+
+    def compare_all(self, templates: Sequence[Template]) -> Array:
+        """N×N float32: `compare` of every pair."""
+        templates = list(templates)
+        scores = np.empty((len(templates), len(templates)), np.float32)
+        if templates:
+            for rows, columns, block in in_order(lambda job: job(), self.cascade.blocks(templates), self.threads):
+                scores[rows, columns], scores[columns, rows] = block, block.T
+        return scores
+
+    def close(self) -> None:
+        self.runner.close()
+
+    def __enter__(self) -> Recognizer:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
