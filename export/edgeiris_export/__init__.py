@@ -1,0 +1,1 @@
+"""Offline work: train the networks, convert them to ONNX and build engines."""

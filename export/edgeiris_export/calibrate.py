@@ -1,0 +1,193 @@
+"""Fit the fusion and the score's promise on held-out subjects, under the worst of several cameras and faults."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import cv2
+import numpy as np
+from tqdm import tqdm
+
+from edgeiris import code
+from edgeiris.arrays import Array
+from edgeiris.calibration import Calibration, traits
+from edgeiris.errors import EdgeIrisError, UnusableImage
+from edgeiris.parallel import in_order
+from edgeiris.runners import Runner
+from edgeiris.template import Template, make_template
+from edgeiris.verify import verify
+from edgeiris_export.corpus import Photo
+from edgeiris_export.degrade import Optics, add_glare
+from edgeiris_export.loop import Run
+
+CONDITIONS = {
+    "clean": Optics(),
+    "glare": Optics(),
+    "blur": Optics(blur=2.5),
+    "noise": Optics(noise=0.07),
+    "jpeg": Optics(jpeg=25),
+    "small": Optics(radius=48),
+    "small and soft": Optics(radius=50, blur=2.0, noise=0.015, jpeg=85),
+}
+_GATE_RATE = 2e-3  # share of impostor pairs that reach the pair network
+_PAIR_WEIGHTS = np.arange(0.1, 1.25, 0.1)
+_FEWEST = 30  # impostor pairs above a level, for a group to speak for that level
+_MARGIN = 0.3  # taken off every score, a factor of two, for the cameras that calibration has not seen
+_FEWEST_PAIRS = 2000
+_MOST_IMAGES = 1500  # a camera, as all pairs are held in memory
+
+
+@dataclass
+class Group:
+    """All pairs of one camera's held-out images under one condition."""
+
+    name: str
+    templates: list[Template]
+    pairs: Array  # 2×P positions in `templates`
+    genuine: Array  # P
+    likeness: Array
+    turns: Array
+    lost: int  # genuine pairs with an unusable image
+    evidence: Array
+    opinions: Array
+
+    def fused(self, calibration: Calibration) -> Array:
+        return calibration.fused(self.evidence, self.opinions)
+
+
+def calibrate(run: Run, photos: Sequence[Photo], runner: Runner) -> Calibration:
+    groups = compare_groups(run, photos, runner)
+    if sum(int((~group.genuine).sum()) for group in groups) < _FEWEST_PAIRS * len(CONDITIONS):
+        raise EdgeIrisError(
+            f"calibration needs {_FEWEST_PAIRS} pairs of different people's usable images; add subjects"
+        )
+    draft = _fit_spreads(groups)
+    weigh(groups, draft)
+    gate = np.quantile(np.concatenate([group.evidence[~group.genuine] for group in groups]), 1 - _GATE_RATE)
+    draft = replace(draft, gate=float(gate))
+    ask_pair_network(groups, draft, runner)
+    fits = [_fit_curve(groups, replace(draft, pair_weight=round(float(weight), 2))) for weight in _PAIR_WEIGHTS]
+    return min(fits, key=lambda fit: miss_rate(groups, fit))
+
+
+def miss_rate(groups: Sequence[Group], calibration: Calibration) -> float:
+    """The share of genuine pairs missed, averaged over the scores that doors use."""
+    scores = np.concatenate([calibration.score(group.fused(calibration)[group.genuine]) for group in groups])
+    lost = sum(group.lost for group in groups)
+    return float(np.mean([(np.sum(scores < level) + lost) / (len(scores) + lost) for level in (5, 6, 7, 8, 9)]))
+
+
+def compare_groups(run: Run, photos: Sequence[Photo], runner: Runner) -> list[Group]:
+    """A mirrored eye is a stranger to everybody else, so each image also stands mirrored, for four times the pairs."""
+    groups = []
+    cameras = sorted({photo.camera for photo in photos})
+    with tqdm(desc="calibrating", total=len(cameras) * len(CONDITIONS)) as bar:
+        for camera in cameras:
+            own = [photo for photo in photos if photo.camera == camera][:_MOST_IMAGES]
+            clean = list(in_order(lambda photo: _template(photo.image, runner), own))
+            for condition in CONDITIONS:
+                views = [(at, mirror) for at in range(len(own)) for mirror in (False, True)]
+                look = partial(_seen, run, own, clean, condition, runner)
+                groups.append(_group(f"{camera}, {condition}", own, views, list(in_order(look, views))))
+                bar.update()
+    return [group for group in groups if (~group.genuine).sum() >= 2 * _FEWEST]
+
+
+def _template(image: Array, runner: Runner) -> Template | None:
+    try:
+        return make_template(np.ascontiguousarray(image), runner.run)
+    except UnusableImage:
+        return None
+
+
+def _seen(
+    run: Run,
+    photos: Sequence[Photo],
+    clean: Sequence[Template | None],
+    condition: str,
+    runner: Runner,
+    view: tuple[int, bool],
+) -> Template | None:
+    at, mirror = view
+    if not (found := clean[at]):
+        return None
+    rng, image, iris = run.rng(condition, 2 * at + mirror), photos[at].image, found.eye.iris
+    if condition == "glare":
+        image = add_glare(rng, image, iris.x, iris.y, iris.radius)[0]
+    return _template(CONDITIONS[condition].apply(rng, cv2.flip(image, 1) if mirror else image, iris.radius)[0], runner)
+
+
+def _group(name: str, photos: Sequence[Photo], views: list[tuple[int, bool]], made: list[Template | None]) -> Group:
+    eyes = np.unique([photos[at].eye for at, _ in views], return_inverse=True)[1]
+    mirrored, usable = np.array([mirror for _, mirror in views]), np.array([template is not None for template in made])
+    templates = [template for template in made if template]
+    likeness, turns = np.zeros((2, len(templates), len(templates)), np.float32)
+    if templates:
+        for rows, columns, block, block_turns in code.all_likeness(np.stack([t.code for t in templates])):
+            likeness[rows, columns], turns[rows, columns] = block, block_turns
+    possible = sum(count * (count - 1) // 2 for count in np.bincount(eyes[~mirrored]).tolist())
+    eyes, mirrored = eyes[usable], mirrored[usable]
+    same = eyes[:, None] == eyes
+    pairs = np.array(np.nonzero(np.triu(~same | ~(mirrored[:, None] | mirrored), 1)), np.int16)
+    at = tuple(pairs)
+    zeros = np.zeros(pairs.shape[1], np.float32)
+    lost = possible - int(same[at].sum())
+    return Group(name, templates, pairs, same[at], likeness[at], turns[at].astype(np.int8), lost, zeros, zeros.copy())
+
+
+def _fit_spreads(groups: Sequence[Group]) -> Calibration:
+    """Regress, on each code's traits, the likeness that one in a hundred of its strangers reaches."""
+    rows, targets = [], []
+    for group in groups:
+        square = np.full((len(group.templates),) * 2, np.nan, np.float32)
+        first, second = group.pairs[:, ~group.genuine]
+        square[first, second] = square[second, first] = group.likeness[~group.genuine]
+        reached = np.log(np.maximum(np.nanquantile(square, 0.99, axis=1), 0.1))
+        own = traits(np.stack([template.code for template in group.templates]))
+        # A pair's spread is the geometric mean of its two codes', and the other code is a typical one of the group.
+        rows.append((own + own.mean(0)) / 2)
+        targets.append(reached)
+    terms, target = np.concatenate(rows), np.concatenate(targets)
+    ridge = 1e-5 * len(terms) * np.diag(np.arange(terms.shape[1]) > 0)
+    weights = np.linalg.solve(terms.T @ terms + ridge, terms.T @ target)
+    least = float(np.exp(np.quantile(terms @ weights, 0.02)))
+    return Calibration(tuple(weights.tolist()), least, 0.0, 0.0, (0.0,), (0.0,), 0.0, 0.0)
+
+
+def weigh(groups: Sequence[Group], calibration: Calibration) -> None:
+    for group in groups:
+        spreads = calibration.spreads(np.stack([template.code for template in group.templates]))
+        group.evidence = calibration.code_evidence(group.likeness, *spreads[group.pairs]).astype(np.float32)
+
+
+def ask_pair_network(groups: Sequence[Group], calibration: Calibration, runner: Runner) -> None:
+    def ask(group: Group) -> None:
+        # A genuine pair at twice the gate passes any door whatever the network says.
+        asked = (group.evidence >= calibration.gate) & ~(group.genuine & (group.evidence > 2 * calibration.gate))
+        strips = [template.strip for template in group.templates]
+        pairs = [
+            (strips[i], strips[j], int(k)) for i, j, k in zip(*group.pairs[:, asked], group.turns[asked], strict=True)
+        ]
+        group.opinions[asked] = verify(pairs, partial(runner.run, "pair"))
+
+    for _ in tqdm(in_order(ask, groups), "pair network", len(groups)):
+        pass
+
+
+def _fit_curve(groups: Sequence[Group], draft: Calibration) -> Calibration:
+    """At each false match rate, the highest evidence that any group with enough pairs needs; then the tail."""
+    impostors = [np.sort(group.fused(draft)[~group.genuine])[::-1] for group in groups]
+    deepest = float(np.log10(max(map(len, impostors)) / _FEWEST))
+    levels = np.linspace(_MARGIN, max(deepest, _MARGIN + 0.1), 24)
+    # Beyond a high threshold the excess is exponential, and its mean sets how fast the rate falls.
+    pooled = np.sort(np.concatenate([scores[: len(scores) // 100 + 1] for scores in impostors]))[::-1]
+    top = pooled[: max(100, sum(map(len, impostors)) // 100_000)]
+    slope = float(1 / (np.mean(top - top[-1]) * np.log(10)))
+    needed = np.full(len(levels), -np.inf)
+    for scores in impostors:
+        reach = min(np.log10(len(scores) / _FEWEST), levels[-1])
+        seen = scores[(len(scores) * 10 ** -np.minimum(levels, reach)).astype(int)]
+        needed = np.maximum(needed, seen + np.maximum(levels - reach, 0) / slope)
+    needed = np.maximum.accumulate(needed) + 1e-6 * np.arange(len(needed))
+    curve = {"evidence": tuple(needed.tolist()), "scores": tuple((levels - _MARGIN).tolist())}
+    return replace(draft, **curve, slope=slope, observed_to=round(deepest - _MARGIN, 2))  # type: ignore[arg-type]

@@ -1,0 +1,1 @@
+"""The network that turns a strip into a code."""

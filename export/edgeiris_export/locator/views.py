@@ -1,0 +1,142 @@
+"""Training views for the locator: close ones, wide ones, and ones with no eye in them."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from edgeiris.arrays import Array, Image
+from edgeiris.geometry import Eye, Pyramid
+from edgeiris.locate import VIEW, VIEW_RADIUS, brightness
+from edgeiris_export.degrade import add_glare, clouds, noise, to_image
+
+Labelled = tuple[Pyramid, Eye]
+_SHAPE = (VIEW, VIEW)
+_MIDDLE = (VIEW - 1) / 2
+_LINE = np.arange(VIEW, dtype=np.float32)
+_CELLS = 2 * np.arange(VIEW // 2, dtype=np.float32) + 0.5  # the maps' cells, in view pixels
+
+
+def batch(rng: np.random.Generator, groups: Sequence[Sequence[Labelled]], size: int = 32) -> tuple[Array, ...]:
+    """Views, their target maps, and which are close views of an eye. Larger groups are drawn somewhat more often."""
+    shares = np.sqrt([len(group) for group in groups])
+    views, targets, close = [], [], []
+    for group in rng.choice(len(groups), size, p=shares / shares.sum()):
+        frame, eye = groups[group][rng.integers(len(groups[group]))]
+        kind = rng.choice(4, p=[0.56, 0.32, 0.06, 0.06])
+        if kind == 3:
+            view, target = _backdrop(rng, frame, eye), np.zeros((3, VIEW // 2, VIEW // 2), np.float32)
+        else:
+            view, target = _view(rng, frame, eye, wide=kind == 1 or (kind == 2 and rng.random() < 0.5), shut=kind == 2)
+        views.append(brightness(_exposed(rng, view))[None])
+        targets.append(target)
+        close.append(kind == 0)
+    return np.stack(views), np.stack(targets), np.array(close)
+
+
+def _view(rng: np.random.Generator, frame: Pyramid, eye: Eye, wide: bool, shut: bool) -> tuple[Image, Array]:
+    if wide:
+        radius = float(np.exp(rng.uniform(np.log(5), np.log(22 if rng.random() < 0.65 else 56))))
+        x, y = rng.uniform(0.5 * radius, VIEW - 0.5 * radius, 2).tolist()
+    else:
+        radius = VIEW_RADIUS * float(np.exp(rng.normal(0, 0.07)))
+        x, y = rng.normal(_MIDDLE, 2.5, 2).tolist()
+    turn, step = np.radians(rng.normal(0, 10)), eye.iris.radius / radius
+    linear = step * np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
+    linear *= [rng.choice([-1, 1]), rng.uniform(0.97, 1.03)]
+    matrix = np.c_[linear, [eye.iris.x, eye.iris.y] - linear @ [x, y]]
+    view = frame.view(matrix, _SHAPE)
+    (xu, xv, x0), (yu, yv, y0) = matrix.tolist()
+    xs, ys = xu * _CELLS + xv * _CELLS[:, None] + x0, yu * _CELLS + yv * _CELLS[:, None] + y0
+    pupil, iris = (np.clip(0.5 + edge.depth(xs, ys) / (2 * step), 0, 1) for edge in (eye.pupil, eye.iris))
+    visible = np.minimum(eye.visibility(xs, ys), iris - pupil).clip(0)
+
+    if wide and rng.random() < 0.5:
+        flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
+        inside = cv2.warpAffine(np.ones((16, 16), np.uint8), _onto_unit(matrix, frame), _SHAPE, flags=flags)
+        view = np.where(inside, view, _backdrop(rng, frame, eye))
+    rows = np.flatnonzero(visible.max(1) > 0.5)
+    if (shut or rng.random() < 0.15) and len(rows):
+        top = 2.0 * rows[0]
+        edge = 2.0 * rows[-1] + rng.uniform(0, 0.15) * radius if shut else y - rng.uniform(0, 0.55) * radius
+        if edge > top:
+            view, covered = _lower_lid(view, x, top, edge, rng.uniform(-0.05 if shut else 0.1, 0.2) / radius)
+            visible *= 1 - covered
+    if rng.random() < 0.15:
+        view = _add_rim(rng, view, x, y, radius)
+    for _ in range(rng.choice([0, 1, 3], p=[0.7, 0.2, 0.1])):
+        view, hidden = add_glare(rng, view, x, y, radius * (1 if rng.random() < 0.7 or not wide else 2.5))
+        visible *= 1 - _halved(hidden)
+    return view, np.stack([pupil, iris, visible]) * np.float32(not shut)
+
+
+def _onto_unit(matrix: Array, frame: Pyramid) -> Array:
+    """`matrix` for a 16×16 stand-in of the frame."""
+    onto = matrix * (16 / np.array(frame.shape[::-1]))[:, None]
+    onto[:, 2] -= 0.5
+    return np.asarray(onto)
+
+
+def _halved(plane: Array) -> Array:
+    return cv2.resize(plane, (VIEW // 2, VIEW // 2), interpolation=cv2.INTER_AREA)
+
+
+def _lower_lid(view: Image, x: float, top: float, edge: float, arch: float) -> tuple[Image, Array]:
+    """Slide the upper lid, lashes and all, from row `top` down to row `edge`."""
+    lid = view[np.abs(np.arange(VIEW) - round(edge - top)).clip(0, VIEW - 1)]
+    lid[: round(edge - top)] = view[0]
+    covered = np.clip(0.5 + (edge + arch * (_LINE - x) ** 2 - _LINE[:, None]) / 1.5, 0, 1).astype(np.float32)
+    return to_image(view + (lid.astype(np.float32) - view) * covered), _halved(covered)
+
+
+def _add_rim(rng: np.random.Generator, view: Image, x: float, y: float, radius: float) -> Image:
+    """A spectacle rim that passes above or below the iris."""
+    height = y + rng.choice([-1, 1]) * rng.uniform(0.9, 2.5) * radius
+    curve = height + rng.normal(0, 0.15) * (_LINE - x) + rng.normal(0, 0.04) / radius * (_LINE - x) ** 2
+    view = view.copy()
+    for tone in rng.uniform(0, 255, 2) * [0.2, 1]:
+        points = np.c_[_LINE, curve + rng.normal(0, 0.08) * radius][::5].astype(np.int32)
+        cv2.polylines(view, [points], False, tone, max(1, round(rng.uniform(0.03, 0.25) * radius)), cv2.LINE_AA)
+    return view
+
+
+def _backdrop(rng: np.random.Generator, frame: Pyramid, eye: Eye) -> Image:
+    """Something that is not an eye: skin and lashes, a blank, noise, or a wall with things on it."""
+    kind = rng.integers(5)
+    if kind < 2:
+        pixels, size = frame.level(eye.iris.radius / rng.uniform(10, 60))
+        x, y, radius = eye.iris.x / size, eye.iris.y / size, eye.iris.radius / size
+        left, right, top, bottom = (max(0, int(at)) for at in (x - radius, x + radius, y - radius, y + radius))
+        part = [pixels[:top], pixels[bottom:], pixels[:, :left], pixels[:, right:]][rng.integers(4)]
+        if min(part.shape) > 4:
+            part = np.pad(part, [(0, max(0, VIEW - side)) for side in part.shape], "symmetric")
+            row, column = (rng.integers(side - VIEW + 1) for side in part.shape)
+            return np.ascontiguousarray(part[row : row + VIEW, column : column + VIEW])
+    tone = rng.uniform(0, 230)
+    if kind == 2:
+        return to_image(tone + noise(rng, _SHAPE) * rng.choice([0, 3, 40]))
+    wall = to_image(tone + clouds(rng, _SHAPE, int(rng.integers(2, 30))) * rng.uniform(0, 45))
+    for _ in range(rng.integers(6)):
+        start, end = (tuple(rng.integers(VIEW, size=2).tolist()) for _ in range(2))
+        shade, shape = rng.uniform(0, 255), rng.integers(3)
+        if shape == 0:
+            cv2.circle(wall, start if rng.random() < 0.6 else (48, 48), int(rng.integers(2, 40)), shade * 0.5, -1)
+        elif shape == 1:
+            cv2.rectangle(wall, start, end, shade, -1)
+        else:
+            cv2.line(wall, start, end, shade, int(rng.integers(1, 6)))
+    return wall
+
+
+def _exposed(rng: np.random.Generator, view: Image) -> Image:
+    """Another camera's tone curve, lighting, focus and noise."""
+    levels = np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.35))
+    knots = np.cumsum(np.r_[0, rng.uniform(0.4, 1.6, 5)])
+    levels = np.interp(levels, np.linspace(0, 1, 6), knots / knots[-1])
+    haze = rng.uniform(0, 0.35) if rng.random() < 0.3 else 0
+    gain = rng.uniform(0.1, 0.5) if rng.random() < 0.15 else rng.uniform(0.6, 1.25)
+    pixels = cv2.LUT(view, (255 * gain * (haze + (1 - haze) * levels)).astype(np.float32))
+    pixels *= 1 + clouds(rng, _SHAPE, 3) * rng.uniform(0, 0.18)
+    if rng.random() < 0.3:
+        pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.4, 1.3))
+    return to_image(pixels + noise(rng, _SHAPE) * (rng.uniform(0, 2) ** 2 * gain))

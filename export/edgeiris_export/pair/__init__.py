@@ -1,0 +1,1 @@
+"""The condensed two-channel network that judges a pair of strips."""
