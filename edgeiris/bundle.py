@@ -18,10 +18,10 @@ from edgeiris.arrays import Array
 from edgeiris.calibration import Calibration
 from edgeiris.errors import BundleError
 from edgeiris.files import replacing
+from edgeiris.home import PACKAGED
 from edgeiris.networks import NETWORKS
 
 FORMAT = 1
-BUNDLED = Path(__file__).parent / "models"
 INDEX, SELF_TEST, WEIGHTS = "bundle.json", "selftest.npz", "weights.npz"
 _TEMPLATE_LAYOUT = b"1"  # raise this when locating, unwrapping or packing changes, so that galleries re-derive
 
@@ -34,7 +34,7 @@ class Bundle:
     provenance: dict[str, object]  # how it was made
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str] = BUNDLED) -> Bundle:
+    def load(cls, folder: str | os.PathLike[str] = PACKAGED) -> Bundle:
         """Read a bundle, checking its index and every file against their hashes."""
         folder = Path(folder)
         try:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgeiris.arrays import Array
+from edgeiris.errors import EdgeIrisError
 
 DEFAULT_BUDGET = 1e-5  # false accepts an attempt
 COMPARE_THRESHOLD = 6.0
@@ -14,7 +15,7 @@ COMPARE_THRESHOLD = 6.0
 def threshold(templates: int, frames: int = 1, budget: float = DEFAULT_BUDGET) -> float:
     """The score that keeps an attempt of `frames` tries against `templates` templates within `budget`."""
     if not 0 < budget < 1 or frames < 1:
-        raise ValueError(f"the budget must lie between 0 and 1, and frames be at least 1; got {budget} and {frames}")
+        raise EdgeIrisError(f"a budget lies between 0 and 1, for one or more frames; not {budget} for {frames}")
     return math.log10(max(templates, 1) * frames / budget)
 
 

@@ -1,6 +1,7 @@
 """What both commands do at a terminal: report failures in one line, and print users' text as text."""
 
 import argparse
+import logging
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -16,6 +17,11 @@ if TYPE_CHECKING:
 def printable(text: object) -> str:
     """One line that cannot move a cursor or forge another line."""
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
+
+
+class PrintableLog(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(record.getMessage())
 
 
 def complain(text: object) -> None:

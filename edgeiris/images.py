@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ import PIL.ImageOps
 
 from edgeiris.arrays import Array, Image
 from edgeiris.errors import UnusableImage
+from edgeiris.names import natural_order
 
 SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".pnm"})
 MAX_PIXELS = 25_000_000
@@ -45,6 +47,13 @@ def read_image(path: str | os.PathLike[str]) -> Image:
         raise UnusableImage("unreadable", f"the image is cut short or damaged: {error}") from None
 
 
+def images_in(folder: Path, pattern: str = "*") -> list[Path]:
+    """The image files in a folder, in name order, without hidden ones."""
+    paths = (path for path in folder.glob(pattern) if path.suffix.lower() in SUFFIXES and not path.is_dir())
+    shown = (path for path in paths if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+    return sorted(shown, key=natural_order)
+
+
 def as_image(pixels: object) -> Image:
     """An array from a caller, checked to be what `read_image` returns."""
     if not isinstance(pixels, np.ndarray) or pixels.ndim != 2 or pixels.dtype != np.uint8:
@@ -60,11 +69,12 @@ def to_eight_bits(pixels: Array) -> Image:
     """Scale deep samples by the bits that they really use, since sensors put 10 or 12 bits inside 16."""
     if pixels.dtype == np.uint8:
         return pixels
-    samples = np.nan_to_num(pixels.astype(np.float32), posinf=0).clip(0)
-    # A few hot pixels must not decide the depth.
-    top = float(np.quantile(samples, 0.9999))
+    samples = pixels if pixels.dtype == np.uint16 else np.nan_to_num(pixels.astype(np.float32), posinf=0).clip(0)
+    sparse = samples.ravel()[::7]
+    below = len(sparse) - 1 - len(sparse) // 10_000  # a few hot pixels must not decide the depth
+    top = float(np.partition(sparse, below)[below])
     full = 1.0 if top <= 1 and pixels.dtype.kind == "f" else 2 ** max(8, int(top).bit_length()) - 1
-    return np.asarray((samples * (255 / full)).clip(0, 255).round(), np.uint8)
+    return cv2.convertScaleAbs(samples, alpha=255 / full)
 
 
 def _check_size(pixels: int) -> None:

@@ -3,23 +3,29 @@
 from __future__ import annotations
 
 import os
+import weakref
 from collections.abc import Sequence
+from pathlib import Path
 
 import cv2
 import numpy as np
 
 from edgeiris.arrays import Array, Image
-from edgeiris.bundle import BUNDLED, Bundle
+from edgeiris.bundle import Bundle
 from edgeiris.cascade import Cascade
 from edgeiris.errors import BackendError, UnusableImage
+from edgeiris.home import PACKAGED, Home
 from edgeiris.images import as_image, read_image
 from edgeiris.parallel import in_order
 from edgeiris.runners import Runner
 from edgeiris.runners.cpu import CpuRunner
+from edgeiris.runners.fallback import FallbackRunner
+from edgeiris.runners.half import check_precision
 from edgeiris.runners.selftest import self_test
+from edgeiris.spoof import refuse_print
 from edgeiris.template import Template, make_template
 
-BACKENDS = ("auto", "cpu")
+BACKENDS = ("auto", "tensorrt", "cpu")
 Source = Image | str | os.PathLike[str]
 
 
@@ -28,6 +34,7 @@ class Recognizer:
 
     `threads` bounds the threads of batch work, and OpenCV's for the whole process; None uses up to eight cores.
     `bundle` is a model bundle or its folder; the default is the one inside the package.
+    `engines` is where TensorRT engines are cached; the default is in the home folder.
     """
 
     def __init__(
@@ -35,7 +42,9 @@ class Recognizer:
         backend: str = "auto",
         threads: int | None = None,
         *,
-        bundle: Bundle | str | os.PathLike[str] = BUNDLED,
+        bundle: Bundle | str | os.PathLike[str] = PACKAGED,
+        engines: str | os.PathLike[str] | None = None,
+        precision: str = "fp16",
     ) -> None:
         if backend not in BACKENDS:
             raise BackendError(f"there is no {backend!r} back end; choose from {', '.join(BACKENDS)}")
@@ -43,11 +52,16 @@ class Recognizer:
             if threads < 1:
                 raise ValueError(f"threads must be at least 1, not {threads}")
             cv2.setNumThreads(threads)
+        check_precision(precision)
         self.threads = threads
         self.bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
         calibration = self.bundle.calibrated()
         self.runner: Runner = CpuRunner(self.bundle.graphs)
         self_test(self.runner, self.bundle)
+        if backend != "cpu":
+            folder = Path(engines) if engines else Home.find().engines
+            self.runner = FallbackRunner(self.runner, self.bundle, folder, precision, insist=backend == "tensorrt")
+            weakref.finalize(self, self.runner.close)  # also at exit, while the GPU's thread can still clean up
         self.cascade = Cascade(calibration, self.runner)
 
     @property
@@ -59,10 +73,17 @@ class Recognizer:
         """Raises `UnusableImage` if no iris can be read."""
         return make_template(as_image(image), self.runner.run)
 
-    def attempt(self, source: Source) -> Template | UnusableImage:
+    def live_template(self, image: Image) -> Template:
+        """Like `template`, but a paper print is unusable too, with reason `spoof`."""
+        template = self.template(image)
+        refuse_print(image, template.eye)
+        return template
+
+    def attempt(self, source: Source, live: bool = False) -> Template | UnusableImage:
         """The template of an image or an image file, or why there is none: for batches, which go on."""
         try:
-            return self.template(source if isinstance(source, np.ndarray) else read_image(source))
+            image = source if isinstance(source, np.ndarray) else read_image(source)
+            return self.live_template(image) if live else self.template(image)
         except UnusableImage as error:
             return error.with_traceback(None)
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgeiris.errors import EdgeIrisError
-from edgeiris.images import SUFFIXES
-from edgeiris.names import natural_order, side_in_name
+from edgeiris.images import images_in
+from edgeiris.names import side_in_name
 
 
 @dataclass(frozen=True)
@@ -33,11 +33,8 @@ def read_dataset(source: Path) -> list[Sample]:
 def _read_folder(folder: Path) -> list[Sample]:
     """An eye is a folder of images, split by the side in the file's name where one folder holds both eyes."""
     samples = []
-    for path in sorted(folder.rglob("*"), key=natural_order):
-        inside = path.relative_to(folder)
-        if path.suffix.lower() not in SUFFIXES or any(part.startswith(".") for part in inside.parts):
-            continue
-        parents = list(inside.parts[:-1])
+    for path in images_in(folder, "**/*"):
+        parents = list(path.relative_to(folder).parts[:-1])
         if session := re.fullmatch(r"(\d{3})_[12]_\d", path.stem):  # CASIA 1.0: eye_session_number
             parents = [session[1]]
         elif not parents:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,8 +10,11 @@ from edgeiris.errors import EdgeIrisError, UnusableImage
 from edgeiris.evaluation import pairs
 from edgeiris.evaluation.dataset import Sample
 from edgeiris.evaluation.open_set import OpenSet, open_set
+from edgeiris.images import read_image
 from edgeiris.parallel import Progress, in_order
 from edgeiris.recognizer import Recognizer
+from edgeiris.spoof import signs
+from edgeiris.template import Template
 
 MOST_IMAGES = 20_000  # the scores of all pairs are held in memory
 
@@ -20,6 +24,7 @@ class Report:
     images: int
     eyes: int
     unusable: dict[str, str]  # reason, by path
+    spoofs: list[str]  # taken for prints: compared like any other, but refused at the door
     genuine_pairs: int
     impostor_pairs: int
     eer: float
@@ -52,9 +57,11 @@ class Report:
         yield ""
         yield f"Half of the subjects enrolled, at the default threshold of {door.threshold:.2f}:"
         yield f"  eyes refused at enrolment  {door.refused:,} of {door.eyes:,}"
-        yield f"  their other images missed  {door.missed:,} of {door.probes:,} ({door.missed / max(door.probes, 1):.2%})"
+        share = door.missed / max(door.probes, 1)
+        yield f"  their other images missed  {door.missed:,} of {door.probes:,} ({share:.2%})"
         yield f"  named wrongly              {door.misnamed:,}"
         yield f"  strangers let in           {door.let_in:,} of {door.strangers:,}"
+        yield f"  images taken for prints    {len(self.spoofs):,} of {self.images:,}"
 
 
 def evaluate(
@@ -66,7 +73,10 @@ def evaluate(
     if not eyes.any() or np.bincount(eyes).max() < 2:
         raise EdgeIrisError("an evaluation needs two or more eyes, and two or more images of one of them")
     made = []
-    for result in in_order(recognizer.attempt, [sample.path for sample in samples], recognizer.threads):
+    prints = set()
+    for result, is_print in in_order(partial(_read, recognizer), samples, recognizer.threads):
+        if is_print:
+            prints.add(len(made))
         made.append(result)
         if progress:
             progress(len(made), len(samples))
@@ -82,6 +92,7 @@ def evaluate(
         images=len(samples),
         eyes=int(eyes.max()) + 1,
         unusable={str(path): why.reason for path, why in failures.items()},
+        spoofs=[str(samples[at].path) for at in sorted(prints)],
         genuine_pairs=len(scores.genuine),
         impostor_pairs=len(scores.impostor),
         eer=pairs.equal_error_rate(scores),
@@ -89,6 +100,15 @@ def evaluate(
         operating_points=[pairs.operating_point(scores, fmr) for fmr in pairs.FMRS],
         promises=pairs.promises(scores, 1.0),
         worst_promise=max(pairs.promises(scores, 0.05), key=lambda row: row.ratio, default=None),
-        open_set=open_set(samples, templates, recognizer),
+        open_set=open_set(samples, [None if at in prints else t for at, t in enumerate(templates)], recognizer),
     )
     return report, scores
+
+
+def _read(recognizer: Recognizer, sample: Sample) -> tuple[Template | UnusableImage, bool]:
+    """The template, and whether a door would take the image for a print."""
+    try:
+        template = recognizer.template(image := read_image(sample.path))
+    except UnusableImage as error:
+        return error.with_traceback(None), False
+    return template, bool(signs(image, template.eye).print_kind)

@@ -6,6 +6,7 @@ import json
 import math
 import time
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from edgeiris.errors import GalleryError
@@ -60,6 +61,26 @@ class AuditLog:
         raise GalleryError(
             f"the audit log was tampered with: it should hold records {first} to {last}, and breaks at {expected}"
         )
+
+    def prune(self, before: float | None, keep: int) -> bool:
+        """Drop a page of the oldest records: those beyond `keep`, and those made before a time. True if more are due.
+
+        A record with `time_doubted` goes only once a later, believed one has expired.
+        """
+        with self._database.writing() as sql:
+            first, last = self._span()
+            new_first = max(first, min(last + 1 - keep, first + _PAGE))
+            for record in islice(self.records(), _PAGE if before is not None else 0):
+                if not record.get("time_doubted"):
+                    if record["time"] >= before:
+                        break
+                    new_first = max(new_first, record["number"] + 1)
+            if new_first > first:
+                doomed = sql.execute("DELETE FROM audit WHERE number >= ? AND number < ?", (first, new_first)).rowcount
+                if doomed != new_first - first:
+                    self.append("audit_gap", missing=new_first - first - doomed)  # or pruning would hide it
+                self._database.set_setting(AUDIT_SPAN, [new_first, self._span()[1]])
+        return new_first - first >= _PAGE
 
     def _span(self) -> tuple[int, int]:
         if not (span := self._database.setting(AUDIT_SPAN)):

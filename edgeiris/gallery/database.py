@@ -81,6 +81,11 @@ class Database:
             if self._sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
                 raise GalleryError(f"{self.path}: removed, but not yet wiped, as another program is reading; close it")
 
+    def check(self) -> None:
+        with self.reading() as sql:
+            if (verdict := sql.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise GalleryError(f"{self.path}: damaged ({verdict}); restore a backup")
+
     def setting(self, name: str) -> Any:
         with self.reading() as sql:
             row = sql.execute("SELECT sealed FROM settings WHERE name = ?", (name,)).fetchone()

@@ -81,8 +81,8 @@ class Gallery:
             raise
 
     def identify(self, image: Image) -> Match | None:
-        """Who this is, or None for a stranger. Raises `UnusableImage` if no iris can be read."""
-        return self.search(self.recognizer.template(image)).match
+        """Who this is, or None for a stranger. Raises `UnusableImage` if no iris can be read, or it is a print."""
+        return self.search(self.recognizer.live_template(image)).match
 
     def search(self, probe: Template, frames: int = 1) -> Search:
         """One try of an attempt that may make `frames` of them."""
@@ -113,7 +113,8 @@ class Gallery:
         read = list(in_order(self._read, sources, self.recognizer.threads))
         good, dropped = sift([template for _, template in read])
         if not good:
-            raise EnrolmentRefused("poor_images", f"no image is fit to enrol: {dropped[0].advice}", tuple(dropped))
+            reason = dropped[0].reason if len({drop.reason for drop in dropped}) == 1 else "poor_images"
+            raise EnrolmentRefused(reason, "no image is fit to enrol", tuple(dropped))
         scores = self.recognizer.compare_all(list(good.values()))
 
         with self._level(self.database.writing):
@@ -147,6 +148,13 @@ class Gallery:
         with self.database.reading():
             self.templates.catch_up()
 
+    def unreadable_eyes(self) -> list[tuple[str, str]]:
+        """The names and sides of the enrolled eyes for which this model has no template at all."""
+        with self._level(self.database.reading):
+            eyes = {(entry.person_id, entry.side) for entry in self.templates.unreadable()}
+            lost = [(self._people.with_id(key), side) for key, side in eyes if not self.templates.of_eye(key, side)[0]]
+        return sorted((person.name, side) for person, side in lost if person)
+
     def revision(self) -> tuple[int, int]:
         """Changes whenever an eye is added or removed, by any process."""
         with self._level(self.database.reading):
@@ -174,7 +182,7 @@ class Gallery:
     def _read(self, source: Source) -> tuple[Image, Template | UnusableImage]:
         try:
             image = read_image(source) if isinstance(source, str | os.PathLike) else source
-            return image, self.recognizer.template(image)
+            return image, self.recognizer.live_template(image)
         except UnusableImage as error:
             return np.empty((0, 0), np.uint8), error
 

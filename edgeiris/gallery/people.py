@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import secrets
 import unicodedata
 from collections import defaultdict
@@ -50,6 +51,11 @@ class People:
         if not (person := self.find(name)):
             raise GalleryError(f"nobody called {name!r} is enrolled")
         return person
+
+    def id_for(self, name_or_id: str) -> str:
+        """An id stands for itself, as the audit log goes on using that of an erased person."""
+        is_id = re.fullmatch("[0-9a-f]{24}", name_or_id) and not self.find(name_or_id)
+        return name_or_id if is_id else self.named(name_or_id).id
 
     def add(self, name: str) -> Person:
         person = Person(secrets.token_hex(12), canonical(name), {}, {})

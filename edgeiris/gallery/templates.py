@@ -89,6 +89,19 @@ class Templates:
                     return False
         return True
 
+    def check(self) -> None:
+        """Raise if a crop or strip in use was damaged."""
+        with self._database.reading():
+            self.catch_up()
+            for entry in self.index.entries:
+                self._picture(entry)
+                self.strip(entry)
+
+    def drop_all_but(self, models: list[str]) -> None:
+        with self._database.writing() as sql:
+            for table in ("codes", "strips"):
+                sql.execute(f"DELETE FROM {table} WHERE model NOT IN ({', '.join('?' * len(models))})", models)
+
     def unreadable(self) -> list[Entry]:
         """The crops in which this model finds no iris."""
         with self._database.reading() as sql:
@@ -102,12 +115,14 @@ class Templates:
             rows = sql.execute("SELECT id FROM crops WHERE person = ? AND side = ?", (person_id, side))
             return self.index.of([row[0] for row in rows])
 
-    def _crop(self, entry: Entry) -> Image:
+    def _picture(self, entry: Entry) -> bytes | None:
         with self._database.reading() as sql:
             row = sql.execute("SELECT sealed FROM crops WHERE id = ?", (entry.crop,)).fetchone()
-        if not row:  # removed meanwhile
+        return self._database.vault.open(_label("crop", entry), row[0]) if row else None
+
+    def _crop(self, entry: Entry) -> Image:
+        if not (picture := self._picture(entry)):  # removed meanwhile
             return np.empty((0, 0), np.uint8)
-        picture = self._database.vault.open(_label("crop", entry), row[0])
         return np.asarray(cv2.imdecode(np.frombuffer(picture, np.uint8), cv2.IMREAD_GRAYSCALE))
 
     def _cache(self, entry: Entry, template: Template | None) -> None:

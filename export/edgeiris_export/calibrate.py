@@ -1,5 +1,6 @@
 """Fit the fusion and the score's promise on held-out subjects, under the worst of several cameras and faults."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,7 +19,7 @@ from edgeiris.template import Template, make_template
 from edgeiris.verify import verify
 from edgeiris_export.corpus import Photo
 from edgeiris_export.degrade import Optics, add_glare
-from edgeiris_export.loop import Run
+from edgeiris_export.seeds import seeded
 
 CONDITIONS = {
     "clean": Optics(),
@@ -55,12 +56,9 @@ class Group:
         return calibration.fused(self.evidence, self.opinions)
 
 
-def calibrate(run: Run, photos: Sequence[Photo], runner: Runner) -> Calibration:
-    groups = compare_groups(run, photos, runner)
-    if sum(int((~group.genuine).sum()) for group in groups) < _FEWEST_PAIRS * len(CONDITIONS):
-        raise EdgeIrisError(
-            f"calibration needs {_FEWEST_PAIRS} pairs of different people's usable images; add subjects"
-        )
+def calibrate(seed: int, photos: Sequence[Photo], runner: Runner) -> Calibration:
+    groups = compare_groups(seed, photos, runner)
+    _check_enough(groups)
     draft = _fit_spreads(groups)
     weigh(groups, draft)
     gate = np.quantile(np.concatenate([group.evidence[~group.genuine] for group in groups]), 1 - _GATE_RATE)
@@ -70,6 +68,31 @@ def calibrate(run: Run, photos: Sequence[Photo], runner: Runner) -> Calibration:
     return min(fits, key=lambda fit: miss_rate(groups, fit))
 
 
+def recalibrate(groups: Sequence[Group], base: Calibration, runner: Runner) -> Calibration:
+    """Fit on too few eyes to see far into the tail, so the result never scores higher than `base` would."""
+    _check_enough(groups)
+    weigh(groups, base)
+    usual = float(np.quantile(np.concatenate([group.evidence[~group.genuine] for group in groups]), 0.99))
+    constant, *rest = base.spread_weights
+    draft = replace(base, spread_weights=(constant + math.log(usual), *rest), least_spread=base.least_spread * usual)
+    weigh(groups, draft)
+    ask_pair_network(groups, draft, runner)
+    own = _fit_curve(groups, draft)
+    evidence = np.unique([*own.evidence, *base.evidence])
+    scores = np.minimum(own.score(evidence), base.score(evidence))
+    slope = min(own.slope, base.slope)
+    return replace(own, evidence=tuple(evidence.tolist()), scores=tuple(scores.tolist()), slope=slope)
+
+
+def _check_enough(groups: Sequence[Group]) -> None:
+    pairs = sum(int((~group.genuine).sum()) for group in groups) // len(CONDITIONS)
+    if pairs < _FEWEST_PAIRS or not any(group.genuine.any() for group in groups):
+        raise EdgeIrisError(
+            f"calibration needs {_FEWEST_PAIRS} pairs of different eyes and some of the same eye, "
+            f"and the usable held-out images make {pairs}; add people or images"
+        )
+
+
 def miss_rate(groups: Sequence[Group], calibration: Calibration) -> float:
     """The share of genuine pairs missed, averaged over the scores that doors use."""
     scores = np.concatenate([calibration.score(group.fused(calibration)[group.genuine]) for group in groups])
@@ -77,7 +100,7 @@ def miss_rate(groups: Sequence[Group], calibration: Calibration) -> float:
     return float(np.mean([(np.sum(scores < level) + lost) / (len(scores) + lost) for level in (5, 6, 7, 8, 9)]))
 
 
-def compare_groups(run: Run, photos: Sequence[Photo], runner: Runner) -> list[Group]:
+def compare_groups(seed: int, photos: Sequence[Photo], runner: Runner) -> list[Group]:
     """A mirrored eye is a stranger to everybody else, so each image also stands mirrored, for four times the pairs."""
     groups = []
     cameras = sorted({photo.camera for photo in photos})
@@ -87,7 +110,7 @@ def compare_groups(run: Run, photos: Sequence[Photo], runner: Runner) -> list[Gr
             clean = list(in_order(lambda photo: _template(photo.image, runner), own))
             for condition in CONDITIONS:
                 views = [(at, mirror) for at in range(len(own)) for mirror in (False, True)]
-                look = partial(_seen, run, own, clean, condition, runner)
+                look = partial(_seen, seed, own, clean, condition, runner)
                 groups.append(_group(f"{camera}, {condition}", own, views, list(in_order(look, views))))
                 bar.update()
     return [group for group in groups if (~group.genuine).sum() >= 2 * _FEWEST]
@@ -101,7 +124,7 @@ def _template(image: Array, runner: Runner) -> Template | None:
 
 
 def _seen(
-    run: Run,
+    seed: int,
     photos: Sequence[Photo],
     clean: Sequence[Template | None],
     condition: str,
@@ -111,7 +134,7 @@ def _seen(
     at, mirror = view
     if not (found := clean[at]):
         return None
-    rng, image, iris = run.rng(condition, 2 * at + mirror), photos[at].image, found.eye.iris
+    rng, image, iris = seeded(seed, condition, 2 * at + mirror), photos[at].image, found.eye.iris
     if condition == "glare":
         image = add_glare(rng, image, iris.x, iris.y, iris.radius)[0]
     return _template(CONDITIONS[condition].apply(rng, cv2.flip(image, 1) if mirror else image, iris.radius)[0], runner)

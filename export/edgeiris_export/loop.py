@@ -1,7 +1,6 @@
 """The training loop: seeded by step, so that a resumed run makes the same weights as an unbroken one."""
 
 import time
-import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from tqdm import tqdm
 
 from edgeiris.arrays import Array
 from edgeiris.files import replacing
+from edgeiris_export.seeds import seeded
 
 Batches = Callable[[np.random.Generator], tuple[Array, ...]]
 Loss = Callable[[list[Tensor], float], Tensor]  # a batch, and the share of the phase that is done
@@ -29,7 +29,7 @@ class Run:
     effort: float = 1.0  # multiplies every step count
 
     def rng(self, name: str, step: int = 0) -> np.random.Generator:
-        return np.random.default_rng([self.seed, zlib.crc32(name.encode()), step])
+        return seeded(self.seed, name, step)
 
     def seed_weights(self) -> None:
         torch.manual_seed(self.seed)
@@ -42,6 +42,7 @@ class Phase:
     rate: float  # after a short warm-up, the learning rate falls from this ...
     final_rate: float = 0.0  # ... to this, in a straight line
     decay: float = 0.02
+    keep_statistics: bool = False  # of the batch norms, which a few eyes would skew
 
 
 def fit(run: Run, phase: Phase, model: nn.Module, batches: Callable[[], Batches], loss: Loss) -> None:
@@ -57,7 +58,7 @@ def fit(run: Run, phase: Phase, model: nn.Module, batches: Callable[[], Batches]
         start = saved["step"]
     if start < steps:
         make, saved_at, mean = batches(), time.monotonic(), 0.0
-        model.train()
+        model.train(not phase.keep_statistics)
         with ThreadPoolExecutor(1) as loader, tqdm(desc=phase.name, total=steps, initial=start, mininterval=1) as bar:
             coming = loader.submit(make, run.rng(phase.name, start))
             for step in range(start, steps):

@@ -18,7 +18,7 @@ from edgeiris_export.crops import cut_out
 from edgeiris_export.encoder.train import train_encoder
 from edgeiris_export.locator.train import train_locator
 from edgeiris_export.loop import Run
-from edgeiris_export.pair.network import flops
+from edgeiris_export.pair.network import describe
 from edgeiris_export.pair.train import train_pair
 
 
@@ -33,13 +33,12 @@ def train(run: Run, sources: Sequence[Path], terms: Sequence[str]) -> Bundle:
         "seed": run.seed,
         "effort": run.effort,
         "images": {source.stem: sum(photo.camera == source.stem for photo in photos) for source in sources},
-        "pair_widths": [pair.widths.first, dict(pair.widths.branches), pair.widths.last],
-        "pair_flops": flops(pair.widths),
+        **describe(pair.widths),
     }
     networks = {"locator": locator, "encoder": encoder, "pair": pair}
     bundle = with_networks(Bundle({}, tuple(terms), None, provenance), networks)
     held_out = [photo for photo in photos if photo.held_out]
-    return replace(bundle, calibration=calibrate(run, held_out, CpuRunner(bundle.graphs)))
+    return replace(bundle, calibration=calibrate(run.seed, held_out, CpuRunner(bundle.graphs)))
 
 
 def claim_work_folder(run: Run, photos: Sequence[Photo], base: str = "") -> None:

@@ -91,3 +91,8 @@ def flops(widths: Widths) -> int:
                 rows, columns = -(-rows // pool[0]), -(-columns // pool[1])
         total += rows * columns * own[-1] * widths.last * 9
     return 2 * total
+
+
+def describe(widths: Widths) -> dict[str, object]:
+    """For a bundle's provenance."""
+    return {"pair_widths": [widths.first, dict(widths.branches), widths.last], "pair_flops": flops(widths)}

@@ -1,0 +1,58 @@
+"""Whether the wall clock can be believed."""
+
+import ctypes
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+MARK = "clock-mark"  # the gallery setting that holds the latest believed time
+_EARLIEST = 1_735_689_600.0  # 2025-01-01 UTC: a clock before this was never set
+_BACKWARDS, _FORWARDS = 120.0, 600.0  # seconds that a running clock may be stepped
+_SWITCHED_OFF = 400 * 86400.0  # seconds that a terminal may plausibly have been off
+_SLOWEST = 0.999  # of the wall clock against the monotonic one
+_UNSYNCHRONISED = 5  # TIME_ERROR
+
+
+@dataclass(frozen=True)
+class Reading:
+    time: float  # Unix seconds; never before an earlier believed reading
+    doubt: str | None = None
+
+
+def synchronised() -> bool:
+    """Whether the kernel says that NTP is steering the clock."""
+    query = getattr(ctypes.CDLL(None), "ntp_adjtime", None)
+    return bool(query) and query(ctypes.create_string_buffer(512)) not in (-1, _UNSYNCHRONISED)  # type: ignore[misc]
+
+
+class Clock:
+    """A doubted reading is not remembered, so a clock that is put right is believed again."""
+
+    def __init__(
+        self,
+        wall: Callable[[], float] = time.time,
+        monotonic: Callable[[], float] = time.monotonic,
+        vouched: Callable[[], bool] = synchronised,
+    ) -> None:
+        self._wall, self._monotonic, self._vouched = wall, monotonic, vouched
+        self.restart(None)
+
+    def remember(self, mark: float | None) -> None:
+        """Take up the latest time that an earlier run believed, unless this run has its own."""
+        if self._latest is None:
+            self.restart(mark)
+
+    def restart(self, mark: float | None) -> None:
+        self._latest, self._at, self._leap = mark, self._monotonic(), _SWITCHED_OFF
+
+    def read(self) -> Reading:
+        wall, at = self._wall(), self._monotonic()
+        expected = wall if self._latest is None else self._latest + (at - self._at) * _SLOWEST
+        if wall < _EARLIEST:
+            return Reading(expected, "it was never set")
+        if wall < expected - _BACKWARDS:
+            return Reading(expected, "it has gone backwards")
+        if wall > expected + self._leap and not self._vouched():
+            return Reading(expected, "it has jumped forwards")
+        self._latest, self._at, self._leap = max(wall, expected), at, _FORWARDS
+        return Reading(self._latest)

@@ -1,0 +1,37 @@
+"""A pause after repeated denials, which bounds how many attempts an intruder gets."""
+
+import math
+from collections import deque
+
+from pydantic import Field
+
+from edgeiris_device.settings import Seconds, Section
+
+
+class PauseConfig(Section):
+    after_denials: int = Field(5, ge=0, le=1000)  # 0 turns the pause off
+    within_seconds: Seconds = 60
+    seconds: Seconds = 30
+
+
+class Pause:
+    def __init__(self, config: PauseConfig) -> None:
+        self._config = config
+        self._denials: deque[float] = deque(maxlen=config.after_denials)
+        self._until = -math.inf
+
+    def active(self, now: float) -> bool:
+        return now < self._until
+
+    def take_over(self, other: "Pause") -> None:
+        self._denials.extend(other._denials)
+        self._until = other._until
+
+    def denied(self, now: float) -> None:
+        self._denials.append(now)
+        if (
+            0 < self._config.after_denials == len(self._denials)
+            and now - self._denials[0] <= self._config.within_seconds
+        ):
+            self._until = now + self._config.seconds
+            self._denials.clear()

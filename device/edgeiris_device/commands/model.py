@@ -1,0 +1,27 @@
+"""model."""
+
+from argparse import Namespace
+
+from edgeiris import upgrade
+from edgeiris.bundle import Bundle
+from edgeiris.console import complain, progress_bar
+from edgeiris.errors import EdgeIrisError
+from edgeiris.home import Home
+from edgeiris_device.commands.opening import say
+from edgeiris_device.service import read_status
+
+
+def model(options: Namespace) -> None:
+    home = Home.find(options.home)
+    if (options.action == "install") != bool(options.bundle):
+        raise EdgeIrisError("use: edgeiris model install BUNDLE, edgeiris model rollback, or edgeiris model")
+    with progress_bar("deriving templates") as progress:
+        if options.action == "install":
+            upgrade.install(home, Bundle.load(options.bundle), options.key_file, progress, options.force)
+        elif options.action == "rollback":
+            upgrade.roll_back(home, options.key_file, progress, options.force)
+    bundle = Bundle.load(home.bundle_folder())
+    fields = {"bundle": bundle.id, "terms": bundle.terms, "provenance": bundle.provenance}
+    say(options, fields, f"bundle {bundle.id} is in use. {' '.join(bundle.terms)}")
+    if (running := read_status(home.folder)) and running["bundle"] != bundle.id:
+        complain(f"the daemon still runs bundle {running['bundle']}; run systemctl reload edgeiris")

@@ -1,0 +1,47 @@
+"""Open what the shared options name, and print in the form that they ask for."""
+
+import json
+from argparse import Namespace
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
+
+from edgeiris.console import printable, progress_bar
+from edgeiris.home import Home
+
+if TYPE_CHECKING:
+    from edgeiris.gallery.database import Database
+    from edgeiris.gallery.gallery import Gallery
+    from edgeiris.recognizer import Recognizer
+
+
+def say(options: Namespace, fields: Mapping[str, object], text: str) -> None:
+    print(json.dumps(fields) if options.json else printable(text), flush=True)
+
+
+def open_recognizer(options: Namespace) -> "Recognizer":
+    from edgeiris.recognizer import Recognizer
+
+    home = Home.find(options.home)
+    bundle = getattr(options, "bundle", None) or home.bundle_folder()
+    return Recognizer(options.backend, options.threads, bundle=bundle, engines=home.engines)
+
+
+@contextmanager
+def open_gallery(options: Namespace) -> Iterator["Gallery"]:
+    from edgeiris.calibration import DEFAULT_BUDGET
+    from edgeiris.gallery.gallery import Gallery
+
+    folder, budget = Home.find(options.home).folder, getattr(options, "budget", None)
+    with open_recognizer(options) as recognizer:
+        with progress_bar("deriving templates") as progress:
+            budget = DEFAULT_BUDGET if budget is None else budget
+            gallery = Gallery(folder, recognizer, key_file=options.key_file, budget=budget, progress=progress)
+        with gallery:
+            yield gallery
+
+
+def open_database(options: Namespace) -> "closing[Database]":
+    from edgeiris.gallery.database import Database
+
+    return closing(Database(Home.find(options.home).folder, options.key_file))

@@ -1,0 +1,62 @@
+"""`door.toml`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, model_validator
+
+from edgeiris_device.access.pause import PauseConfig
+from edgeiris_device.cameras.command import CommandConfig
+from edgeiris_device.cameras.replay import ReplayConfig
+from edgeiris_device.cameras.v4l2 import V4l2Config
+from edgeiris_device.door.gpio import GpioRelayConfig
+from edgeiris_device.door.lcus import LcusConfig
+from edgeiris_device.door.modbus import ModbusConfig, ModbusInput
+from edgeiris_device.door.osdp import OsdpConfig
+from edgeiris_device.door.wiring import InputsConfig
+from edgeiris_device.settings import Seconds, Section, read_settings
+from edgeiris_device.visits import DecisionConfig
+
+AnyRelay = Annotated[LcusConfig | ModbusConfig | GpioRelayConfig, Field(discriminator="type")]
+
+
+class ModelConfig(Section):
+    backend: Literal["auto", "tensorrt", "cpu"] = "auto"
+    precision: Literal["fp16", "fp32"] = "fp16"
+
+
+class DoorConfig(Section):
+    groups: tuple[str, ...] | None = None  # admitted here; default: all
+    held_open_seconds: Seconds = 30
+
+
+class AuditConfig(Section):
+    keep_days: int = Field(365, ge=1, le=36500)
+    keep_records: int = Field(1_000_000, ge=1000)
+
+
+class Config(Section):
+    camera: Annotated[V4l2Config | CommandConfig | ReplayConfig, Field(discriminator="type")]
+    relay: AnyRelay | None = None
+    osdp: OsdpConfig | None = None
+    inputs: InputsConfig = Field(default_factory=InputsConfig)
+    door: DoorConfig = Field(default_factory=DoorConfig)
+    decision: DecisionConfig = Field(default_factory=DecisionConfig)
+    pause: PauseConfig | None = None  # default: on for a live camera, off for a recording
+    model: ModelConfig = Field(default_factory=ModelConfig)
+    audit: AuditConfig = Field(default_factory=AuditConfig)
+
+    @model_validator(mode="after")
+    def _wired_sensibly(self) -> "Config":
+        if not self.relay and not self.osdp:
+            raise ValueError("relay: missing; add a [relay] section, or an [osdp] one for a panel")
+        if not self.relay and (self.inputs.exit or self.inputs.contact):
+            raise ValueError("inputs: an exit button or contact needs a [relay]; otherwise wire it to the panel")
+        for name, wire in self.inputs.wired().items():
+            if isinstance(wire, ModbusInput) and not isinstance(self.relay, ModbusConfig):
+                raise ValueError(f'inputs.{name}.type: a Modbus input is on the relay\'s board; use "gpio"')
+        return self
+
+
+def read_config(path: Path) -> Config:
+    return read_settings(Config, path)

@@ -1,0 +1,227 @@
+"""The loop: take a frame, look at it, record the decision, open the door."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+from edgeiris.errors import EdgeIrisError, GalleryError
+from edgeiris.home import Home
+from edgeiris_device import last_relay
+from edgeiris_device.access.clock import Clock
+from edgeiris_device.cameras.frames import Camera
+from edgeiris_device.config import Config, read_config
+from edgeiris_device.door.serial_port import LINE_ERRORS
+from edgeiris_device.faults import Faults
+from edgeiris_device.gatekeeper import Decision, Gatekeeper
+from edgeiris_device.outlet import Outlet
+from edgeiris_device.service import notify, only_daemon, serving_status
+from edgeiris_device.settings import DeviceError
+from edgeiris_device.visits import Verdict
+
+_log = logging.getLogger(__name__)
+_WAIT_SECONDS = 0.2  # for a frame
+_CHORE_SECONDS = 0.5
+_RETRY_SECONDS = 5.0  # to load a model or gallery that would not
+_REST = (0.1, 0.3)  # seconds between looks while nobody waits for a decision: at least, at most
+_IDLE_SHARE = 0.02  # of a core, for those looks
+_STUCK_SECONDS = 5.0
+
+
+class Daemon:
+    """`stop` and `reload` may be called from a signal handler. `camera` stands in for the configured one."""
+
+    def __init__(
+        self,
+        config_file: Path,
+        home: Home,
+        announce: Callable[[Decision], None],
+        key_file: Path | None = None,
+        clock: Clock | None = None,
+        camera: Camera | None = None,
+    ) -> None:
+        self._config_file, self._home, self._announce, self._key_file = config_file, home, announce, key_file
+        self._config = read_config(config_file)
+        self._clock, self._stand_in = clock or Clock(), camera
+        self._faults = Faults()
+        self._gatekeeper: Gatekeeper | None = None
+        self._stopping = self._reloading = False
+        self._turned_at, self._chores_at, self._retry_at = time.monotonic(), -math.inf, -math.inf
+        self._counted, self._fps, self._look_ms = (time.monotonic(), 0), 0.0, 0.0
+
+    def stop(self) -> None:
+        self._stopping = True
+
+    def reload(self) -> None:
+        self._reloading = True
+
+    def run(self) -> None:
+        """Until stopped, or until a recording ends. The door is locked on every way out."""
+        with ExitStack() as stack:
+            stack.enter_context(only_daemon(self._home.folder))
+            stack.callback(self._close_gatekeeper)
+            self._outlet = self._open_outlet(self._config)
+            stack.callback(self._close_outlet)
+            self._camera = self._stand_in or self._config.camera.open(self._faults)
+            stack.callback(lambda: self._camera.close())
+            stack.callback(lambda: self._outlet.close())  # at once, as a stuck camera is slow to close
+            stack.enter_context(serving_status(self._home.folder, self.status))
+            stack.callback(notify, "STOPPING=1")
+            notify("READY=1")
+            with suppress(EOFError):
+                while not self._stopping:
+                    self._chores()
+                    self._turn()
+            if self._gatekeeper:
+                self._act(self._gatekeeper, self._gatekeeper.visits.end(self._camera.now()))
+            while self._outlet.busy() and not self._stopping:  # a recording's last visitor gets a whole pulse
+                self._progress()
+                time.sleep(0.01)
+
+    def status(self) -> dict[str, Any]:
+        gatekeeper, faults = self._gatekeeper, self._faults.current()
+        if time.monotonic() - self._turned_at > _STUCK_SECONDS:
+            faults["recognition"] = "the loop is stuck"
+        return {
+            "backend": gatekeeper and gatekeeper.recognizer.backend,
+            "backend_note": gatekeeper.recognizer.runner.note if gatekeeper else "",
+            "bundle": gatekeeper and gatekeeper.recognizer.bundle.id,
+            "templates": gatekeeper and len(gatekeeper.gallery.templates.index),
+            "frames_per_second": round(self._fps, 1),
+            "frames": self._camera.frames,
+            "look_ms": round(self._look_ms, 1),
+            "door": self._outlet.state(),
+            "lockdown": bool(gatekeeper and gatekeeper.lockdown),
+            "alarms": sorted(self._outlet.keeper.door.alarms),
+            "faults": faults,
+        }
+
+    def _turn(self) -> None:
+        if not (gatekeeper := self._gatekeeper):
+            time.sleep(_WAIT_SECONDS)
+            return
+        frame, started = self._camera.take(_WAIT_SECONDS), time.monotonic()
+        self._act(gatekeeper, gatekeeper.visits.tick(frame.time if frame else self._camera.now()))
+        if frame:
+            try:
+                self._act(gatekeeper, gatekeeper.look(frame.time, frame.decode()))
+            except DeviceError as error:
+                self._faults.report("camera", error)
+            self._look_ms = 1000 * (time.monotonic() - started)
+            if self._camera.live and not gatekeeper.visits.undecided:
+                time.sleep(min(max(_REST[0], self._look_ms / 1000 / _IDLE_SHARE), _REST[1]))
+
+    def _act(self, gatekeeper: Gatekeeper, verdicts: Iterable[Verdict]) -> None:
+        try:
+            for verdict in verdicts:
+                decision = gatekeeper.decide(verdict)
+                if decision.granted:
+                    self._outlet.grant(decision.record["number"], decision.card, decision.made)
+                self._announce(decision)
+        except GalleryError as error:
+            self._faults.report("gallery", f"{error}; nobody enters without an audit record")
+            self._faults.note("unrecorded")
+        except Exception as error:  # whatever went wrong in the model, the exit button must outlive it
+            self._lose_gatekeeper(error)
+
+    def _chores(self) -> None:
+        if self._reloading:
+            self._reloading = False
+            self._reload()
+        if (now := time.monotonic()) < self._chores_at:
+            return
+        self._chores_at = now + _CHORE_SECONDS
+        self._progress()
+        if now - self._counted[0] >= 2:
+            self._fps = max(0, self._camera.frames - self._counted[1]) / (now - self._counted[0])
+            self._counted = now, self._camera.frames
+        if not self._gatekeeper and now >= self._retry_at:
+            try:
+                self._gatekeeper = self._open_gatekeeper(self._config)
+                self._faults.report("recognition", None)
+            except Exception as error:
+                self._lose_gatekeeper(error)
+        if self._gatekeeper:
+            try:
+                if self._gatekeeper.write_events():
+                    self._faults.report("gallery", None)
+                self._gatekeeper.tidy()
+            except GalleryError as error:
+                self._faults.report("gallery", error)
+
+    def _progress(self, *_: int) -> None:
+        """Feed the watchdog, as long as the door's thread is turning too."""
+        self._turned_at = time.monotonic()
+        if self._turned_at - self._outlet.keeper.beat < _STUCK_SECONDS:
+            notify("WATCHDOG=1")
+
+    def _reload(self) -> None:
+        """Everything new is opened before anything old is given up, except the ports, which cannot be shared."""
+        old = self._config
+        try:
+            with ExitStack() as undo:
+                new = read_config(self._config_file)
+                gatekeeper = self._open_gatekeeper(new)
+                undo.callback(gatekeeper.close)
+                camera = self._camera if new.camera == old.camera else new.camera.open(self._faults)
+                if camera is not self._camera:
+                    undo.callback(camera.close)
+                if Outlet.settings(new) != Outlet.settings(old):
+                    self._swap_outlet(old, new)
+                undo.pop_all()
+        except (EdgeIrisError, *LINE_ERRORS) as error:
+            self._faults.report("config", f"{error}; the running config stays")
+            return
+        if self._gatekeeper:
+            gatekeeper.visits.take_over(self._gatekeeper.visits)
+            self._gatekeeper.close()
+        if camera is not self._camera:
+            self._camera.close()
+        self._config, self._gatekeeper, self._camera = new, gatekeeper, camera
+        for part in ("config", "recognition"):
+            self._faults.report(part, None)
+        self._faults.note("reloaded")
+        _log.info("reloaded %s", self._config_file)
+
+    def _swap_outlet(self, old: Config, new: Config) -> None:
+        self._outlet.close()
+        try:
+            self._outlet = self._open_outlet(new)
+        except LINE_ERRORS:
+            self._outlet = self._open_outlet(old, insist=False)
+            raise
+
+    def _open_outlet(self, config: Config, insist: bool = True) -> Outlet:
+        try:
+            outlet = Outlet(config, self._home.folder, self._faults, insist)
+        except DeviceError as error:
+            raise DeviceError(f"{self._config_file}: {error}") from None
+        last_relay.remember(self._home.folder, config.relay)
+        return outlet
+
+    def _close_outlet(self) -> None:
+        self._outlet.close()
+        if "relay" not in self._faults.current():
+            last_relay.forget(self._home.folder)
+
+    def _open_gatekeeper(self, config: Config) -> Gatekeeper:
+        return Gatekeeper(config, self._home, self._key_file, self._clock, self._faults, self._progress)
+
+    def _lose_gatekeeper(self, error: Exception) -> None:
+        """Stay up only if that serves somebody: otherwise ending tells the operator, or systemd, more clearly."""
+        if not self._config.inputs.exit:
+            raise error
+        self._faults.report("recognition", error)
+        self._close_gatekeeper()
+        self._retry_at = time.monotonic() + _RETRY_SECONDS
+
+    def _close_gatekeeper(self) -> None:
+        gatekeeper, self._gatekeeper = self._gatekeeper, None
+        if gatekeeper:
+            with suppress(GalleryError):
+                while gatekeeper.write_events():
+                    pass
+            gatekeeper.close()

@@ -1,0 +1,1 @@
+"""The lock, its inputs, and the line to an access panel."""

@@ -1,0 +1,92 @@
+"""Typed TOML files, in which a mistake names the key and the fix."""
+
+import difflib
+import sys
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, model_validator
+
+from edgeiris.errors import EdgeIrisError
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+_LARGEST = 1 << 20  # bytes
+
+
+class ConfigError(EdgeIrisError):
+    pass
+
+
+class DeviceError(EdgeIrisError):
+    """A camera, relay, input or panel line does not work."""
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        for key, value in given.items() if isinstance(given, dict) else ():
+            if key not in cls.model_fields:
+                near = difflib.get_close_matches(key.lower(), cls.model_fields, 1)
+                fix = f"did you mean {near[0]}?" if near else f"the keys here are {', '.join(cls.model_fields)}"
+                raise _WrongKey(key, f"unknown key; {fix}")
+            if isinstance(value, bool) and cls.model_fields[key].annotation is not bool:
+                raise _WrongKey(key, "takes a value, not true or false")
+        return given
+
+
+class _WrongKey(ValueError):
+    pass
+
+
+def _beside_file(path: Path, info: ValidationInfo) -> Path:
+    folder: Path = (info.context or {}).get("folder", Path())
+    return folder / path.expanduser()
+
+
+RelativePath = Annotated[Path, AfterValidator(_beside_file)]  # to the file's own folder
+Seconds = Annotated[float, Field(gt=0, le=3600)]
+Settings = TypeVar("Settings", bound=Section)
+
+
+def read_settings(kind: type[Settings], path: Path) -> Settings:
+    try:
+        if path.stat().st_size > _LARGEST:
+            raise ConfigError(f"{path}: larger than {_LARGEST >> 20} MiB; is this the right file?")
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        return kind.model_validate(table, context={"folder": path.absolute().parent})
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f'{path}: not valid TOML: {error}; text goes in "straight quotes"') from None
+    except ValidationError as error:
+        raise ConfigError(f"{path}: {explain(error, table)}") from None
+
+
+def explain(error: ValidationError, table: dict[str, Any]) -> str:
+    problem = error.errors()[0]
+    keys, section, context = [], table, problem.get("ctx", {})
+    for part in problem["loc"]:  # it also holds the value of each `type` on the way, which is not a key
+        if isinstance(section, dict) and part not in section and section.get("type") == part:
+            continue
+        keys.append(str(part + 1 if isinstance(part, int) else part))
+        section = section.get(part) if isinstance(section, dict) else None  # type: ignore[assignment, arg-type]
+    if isinstance(cause := context.get("error"), _WrongKey):
+        keys, message = [*keys, cause.args[0]], cause.args[1]
+    elif cause:
+        message = str(cause)
+    elif problem["type"] == "union_tag_invalid":
+        keys, message = [*keys, "type"], f"{context['tag']!r} is unknown; choose from {context['expected_tags']}"
+    elif problem["type"] in ("missing", "union_tag_not_found"):
+        keys, message = keys if problem["type"] == "missing" else [*keys, "type"], "missing; add it"
+    else:
+        message = f"{problem['msg'].replace('Input should', 'should')}, not {problem['input']!r}"
+    return f"{'.'.join(keys)}: {message}" if keys else message

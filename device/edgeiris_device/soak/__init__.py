@@ -1,0 +1,1 @@
+"""A long run of the real daemon on drawn eyes, with faults injected."""

@@ -1,0 +1,6 @@
+"""Made-up pictures for the demo, tests and self-test vectors."""
+
+from edgeiris.synthetic.eyes import Capture, capture, draw
+from edgeiris.synthetic.prints import printed
+
+__all__ = ["Capture", "capture", "draw", "printed"]

@@ -1,0 +1,76 @@
+"""Change a home's model bundle. The old one serves until every stored eye has a template from the new one."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from edgeiris.bundle import Bundle
+from edgeiris.errors import BundleError
+from edgeiris.files import folder_lock
+from edgeiris.gallery.gallery import Gallery
+from edgeiris.home import Home
+from edgeiris.parallel import Progress
+from edgeiris.recognizer import Recognizer
+
+KeyFile = str | os.PathLike[str] | None
+
+
+def install(
+    home: Home, bundle: Bundle, key_file: KeyFile = None, progress: Progress | None = None, force: bool = False
+) -> None:
+    """Safe to interrupt: run it again, and it goes on. Unless forced, refuses a bundle that would lose an eye."""
+    with _alone(home), _derived(home, bundle, key_file, progress, force) as gallery:
+        bundle.save(home.bundles / bundle.id)
+        if home.history()[0] != bundle.id:
+            _switch(home, gallery, bundle.id)
+
+
+def roll_back(home: Home, key_file: KeyFile = None, progress: Progress | None = None, force: bool = False) -> Bundle:
+    """Return to the bundle before this one, with everybody who was enrolled since."""
+    with _alone(home):
+        if len(home.history()) < 2:
+            raise BundleError(f"{home.folder}: no other bundle was in use here, so there is nothing to roll back to")
+        bundle = Bundle.load(home.bundle_folder(back=1))
+        with _derived(home, bundle, key_file, progress, force) as gallery:
+            _switch(home, gallery, home.history()[1])
+    return bundle
+
+
+@contextmanager
+def _alone(home: Home) -> Iterator[None]:
+    home.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    home.bundles.mkdir(exist_ok=True)
+    with folder_lock(home.bundles):
+        yield
+
+
+@contextmanager
+def _derived(
+    home: Home, bundle: Bundle, key_file: KeyFile, progress: Progress | None, force: bool
+) -> Iterator[Gallery]:
+    with (
+        Recognizer("cpu", bundle=bundle) as recognizer,
+        Gallery(home.folder, recognizer, key_file=key_file, progress=progress) as gallery,
+    ):
+        if (lost := gallery.unreadable_eyes()) and not force:
+            eyes = ", ".join(f"{name!r} ({side})" for name, side in lost[:5])
+            raise BundleError(
+                f"bundle {bundle.id} cannot read {len(lost)} enrolled eyes, among them {eyes}; "
+                "nothing changed. Use --force, then remove those eyes and enrol them again"
+            )
+        yield gallery
+
+
+def _switch(home: Home, gallery: Gallery, name: str | None) -> None:
+    """Keep this bundle and the one it replaces, with their templates, and drop the rest."""
+    history = [name, home.history()[0]]
+    models = [gallery.recognizer.bundle.template_model]
+    with suppress(BundleError):  # replacing a damaged bundle is one use of an install
+        models.append(Bundle.load(home.bundle_folder()).template_model)
+    home.record(history)
+    gallery.audit.append("model", bundle=gallery.recognizer.bundle.id)
+    gallery.templates.drop_all_but(models)
+    for folder in home.bundles.iterdir():
+        if folder.is_dir() and folder.name not in history:
+            shutil.rmtree(folder)

@@ -1,0 +1,81 @@
+"""Adapt a bundle's encoder and pair network to a new camera, and keep the result only if it is no worse."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from edgeiris.bundle import Bundle
+from edgeiris.calibration import Calibration
+from edgeiris.errors import BundleError
+from edgeiris.runners.cpu import CpuRunner
+from edgeiris.verify import COLUMNS
+from edgeiris_export.assemble import state_of, with_networks
+from edgeiris_export.calibrate import compare_groups, miss_rate, recalibrate
+from edgeiris_export.convert import as_function
+from edgeiris_export.corpus import Photo, read_corpus
+from edgeiris_export.crops import cut_out
+from edgeiris_export.encoder import train as encoder_training
+from edgeiris_export.encoder.network import EncoderNet
+from edgeiris_export.loop import Phase, Run, fit
+from edgeiris_export.pair.checkpoint import from_state
+from edgeiris_export.pair.train import fit_pairs, mine_pairs
+from edgeiris_export.pipeline import claim_work_folder
+
+ENCODER = Phase("finetune-encoder", 300, 1e-4, decay=0, keep_statistics=True)
+PAIR = Phase("finetune-pair", 200, 5e-5, decay=0, keep_statistics=True)
+_HELD_OUT_SHARE = 0.4
+_PAIR_GROUPS = 20
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How a bundle does on the held-out eyes, once its score keeps the promise on them."""
+
+    calibration: Calibration
+    misses: float
+    weakest: float  # the mean score of the lowest tenth of the genuine pairs, which tells two flawless bundles apart
+
+    def __str__(self) -> str:
+        return f"{self.misses:.2%} missed, weakest tenth scoring {self.weakest:.1f}"
+
+
+def finetune(run: Run, base: Bundle, sources: Sequence[Path], terms: Sequence[str]) -> tuple[Bundle, str]:
+    """The adapted bundle, and a line that compares it with `base`. Raises `BundleError` if it is worse."""
+    photos = read_corpus(sources, _HELD_OUT_SHARE)
+    held_out = [photo for photo in photos if photo.held_out]
+    claim_work_folder(run, photos, base.id)
+    before = _standing(run, base, base.calibrated(), held_out)
+
+    encoder, pair = EncoderNet(), from_state(state_of(base, "pair"))
+    encoder.load_state_dict(state_of(base, "encoder"))
+    cameras = cache(lambda: cut_out(photos, partial(CpuRunner(base.graphs).run, "locator")))
+    fit(
+        run,
+        ENCODER,
+        encoder,
+        lambda: partial(encoder_training.batch, cameras=cameras()),
+        lambda batch, _: encoder_training.loss(encoder, batch, done=1.0),
+    )
+    fit_pairs(
+        run, PAIR, pair, lambda: mine_pairs(run, cameras(), as_function("encoder", encoder), _PAIR_GROUPS), COLUMNS
+    )
+
+    provenance = {**base.provenance, "base": base.id, "finetuned_on_images": len(photos) - len(held_out)}
+    tuned = replace(base, terms=(*base.terms, *terms), provenance=provenance)
+    tuned = with_networks(tuned, {"encoder": encoder, "pair": pair})
+    after = _standing(run, tuned, base.calibrated(), held_out)
+    verdict = f"on {len({photo.eye for photo in held_out})} held-out eyes: before, {before}; after, {after}"
+    if (after.misses, -after.weakest) > (before.misses, -before.weakest):
+        raise BundleError(f"fine-tuning made it worse {verdict}. Nothing was written; keep the bundle, or add people")
+    return replace(tuned, calibration=after.calibration), verdict
+
+
+def _standing(run: Run, bundle: Bundle, base: Calibration, photos: Sequence[Photo]) -> Standing:
+    runner = CpuRunner(bundle.graphs)
+    groups = compare_groups(run.seed, photos, runner)
+    calibration = recalibrate(groups, base, runner)
+    genuine = np.sort(np.concatenate([calibration.score(group.evidence[group.genuine]) for group in groups]))
+    return Standing(calibration, miss_rate(groups, calibration), float(genuine[: len(genuine) // 10 + 1].mean()))
