@@ -10,6 +10,7 @@ from edgeiris.errors import EdgeIrisError
 
 DEFAULT_BUDGET = 1e-5  # false accepts an attempt
 COMPARE_THRESHOLD = 6.0
+_AMPLE_BITS = 900  # calibration sees too few codes with less to vouch for them
 
 
 def threshold(templates: int, frames: int = 1, budget: float = DEFAULT_BUDGET) -> float:
@@ -34,7 +35,7 @@ def traits(codes: Array) -> Array:
 
     along = [alike(np.roll(signs, lag, 1), np.roll(masks, lag, 1)) for lag in (1, 2, 4)]
     across = [alike(signs >> np.uint64(lag), masks >> np.uint64(lag)) for lag in (8, 16)]  # a byte is a ring
-    size = np.log(bits / 3000)
+    size = np.log(np.maximum(bits, _AMPLE_BITS) / 3000)
     return np.stack([np.ones(len(codes)), size, size**2, *along, *across], 1)
 
 
@@ -50,8 +51,12 @@ class Calibration:
     observed_to: float  # the highest score that the calibration's impostors bear out; the rest is extrapolated
 
     def spreads(self, codes: Array) -> Array:
-        """For each code, the likeness that its strangers reach once in a hundred comparisons."""
-        return np.asarray(np.maximum(np.exp((traits(codes) * self.spread_weights).sum(1)), self.least_spread))
+        """For each code, the likeness that its strangers reach once in a hundred comparisons.
+
+        A code with few usable bits is given more, in proportion, so that it cannot score high.
+        """
+        fitted = np.maximum(np.exp((traits(codes) * self.spread_weights).sum(1)), self.least_spread)
+        return np.asarray(fitted * np.maximum(1, _AMPLE_BITS / (np.bitwise_count(codes[:, 1]).sum(1) + 1.0)))
 
     def code_evidence(self, likeness: Array, spread: Array, other_spread: Array) -> Array:
         return np.asarray(likeness / np.sqrt(spread * other_spread))

@@ -19,7 +19,7 @@ def slopes(frame: Pyramid, boundary: Boundary, outward: Array) -> Array:
 
 def in_view(eye: Eye, boundary: Boundary, outward: float) -> Array:
     """Per ray, how surely iris tissue shows at that distance from the boundary."""
-    return eye.visibility(*boundary.points(RAYS, np.float32([[outward]])))[0]
+    return eye.visibility(*boundary.points(RAYS, np.full((1, 1), outward, np.float32))).ravel()
 
 
 def settle_pupil(frame: Pyramid, eye: Eye) -> Boundary:

@@ -29,7 +29,7 @@ def read_image(path: str | os.PathLike[str]) -> Image:
                 raise UnusableImage("empty", "the file is empty")
             with PIL.Image.open(file, formats=_FORMATS) as picture:
                 _check_size(picture.width * picture.height)
-                deep_colour = picture.mode in ("RGB", "RGBA") and _has_deep_samples(picture)
+                deep_colour = picture.mode in ("RGB", "RGBA") and picture.format != "BMP" and _has_deep_samples(picture)
                 if deep_colour:
                     picture.load()  # refuses a cut file, which OpenCV would report on stderr
                     file.seek(0)
@@ -83,7 +83,8 @@ def _check_size(pixels: int) -> None:
 
 
 def _has_deep_samples(picture: PIL.ImageFile.ImageFile) -> bool:
-    return ";16" in str(picture.tile[0].args) and picture.format in ("PNG", "TIFF")
+    layout = picture.tile[0].args
+    return isinstance(layout, tuple) and layout[-1] > 255 if picture.format == "PPM" else ";16" in str(layout)
 
 
 def _decode_deep(data: bytes) -> Array:

@@ -32,8 +32,7 @@ class Signs:
         """Each limit lies just beyond what the live training images reach."""
         if self.screen > 3.7:
             return "it shows a printer's dot screen"
-        # No ink is quite black, so a quite black pupil means a camera that stretches contrast, and texture with it.
-        if self.grain > (0.032 if self.pupil > 0.06 else 0.07):
+        if self.grain > 0.017:
             return "it is covered in ink grain"
         if self.pupil > (0.58 if self.glint < 1.8 else 0.66):
             return "it is washed out, with a grey pupil"
@@ -91,6 +90,6 @@ def _grain(patch: Image, pupil: float, iris: float) -> float:
     # Second differences along both axes at once ignore shading, and edges that run along either.
     fine, coarse = (cells(cv2.Sobel(plane, -1, 2, 2, ksize=3, scale=1 / 6) ** 2) for plane in (pixels, halved))
     tone = cells(halved)
-    middle = (tone > (pupil + iris) / 2) & (tone < min(1.5 * iris, 235))
+    middle = (tone > (pupil + iris) / 2) & (tone < 235)
     excess = (coarse - fine / 4)[middle] / (tone[middle] + 20) ** 2
-    return float(np.sqrt(max(np.quantile(excess, 0.3), 0))) if middle.any() else 0.0
+    return float(np.sqrt(max(np.quantile(excess, 0.15), 0))) if middle.any() else 0.0

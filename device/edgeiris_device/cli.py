@@ -19,13 +19,17 @@ _SHARED: dict[str, dict[str, Any]] = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    prepare_process()
+    return dispatch(build_parser(), arguments)
+
+
+def prepare_process() -> None:
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # we report each failure ourselves, in one line
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and ours already fill the cores
     log = logging.StreamHandler()
     log.setFormatter(PrintableLog())
     logging.basicConfig(handlers=[log])
-    return dispatch(build_parser(), arguments)
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -31,8 +31,8 @@ class DoorConfig(Section):
 
 
 class AuditConfig(Section):
-    keep_days: int = Field(365, ge=1, le=36500)
-    keep_records: int = Field(1_000_000, ge=1000)
+    keep_days: int = Field(default=365, ge=1, le=36500)
+    keep_records: int = Field(default=1_000_000, ge=1000)
 
 
 class Config(Section):

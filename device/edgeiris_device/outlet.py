@@ -38,7 +38,8 @@ class Outlet:
         return self.keeper.busy() or bool(self._panel and self._panel.busy())
 
     def state(self) -> str:
-        return self.keeper.state() if self._has_relay else "up to the panel"
+        panel = self._panel and f"panel {'online' if self._panel.online else 'offline'}"
+        return ", ".join(filter(None, [self.keeper.state() if self._has_relay else None, panel]))
 
     def close(self) -> None:
         self.keeper.close()

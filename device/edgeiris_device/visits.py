@@ -21,8 +21,8 @@ _KEPT = 3  # of those
 
 
 class DecisionConfig(Section):
-    budget: float = Field(DEFAULT_BUDGET, ge=1e-12, le=1e-2)  # false accepts an attempt
-    frames: int = Field(10, ge=1, le=100)  # tries an attempt
+    budget: float = Field(default=DEFAULT_BUDGET, ge=1e-12, le=1e-2)  # false accepts an attempt
+    frames: int = Field(default=10, ge=1, le=100)  # tries an attempt
     gone_seconds: Seconds = 1.5  # without an eye, after which a visit is over
 
 

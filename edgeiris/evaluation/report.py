@@ -72,7 +72,7 @@ def evaluate(
     eyes = np.unique([sample.identity for sample in samples], return_inverse=True)[1]
     if not eyes.any() or np.bincount(eyes).max() < 2:
         raise EdgeIrisError("an evaluation needs two or more eyes, and two or more images of one of them")
-    made = []
+    made: list[Template | UnusableImage] = []
     prints = set()
     for result, is_print in in_order(partial(_read, recognizer), samples, recognizer.threads):
         if is_print:

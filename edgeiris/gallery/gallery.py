@@ -20,11 +20,13 @@ from edgeiris.gallery.enrolment import MOST_IMAGES, SAME_EYE, Enrolment, agreein
 from edgeiris.gallery.index import Entry
 from edgeiris.gallery.people import People, Person, canonical
 from edgeiris.gallery.templates import Templates
+from edgeiris.geometry import crop
 from edgeiris.images import read_image
 from edgeiris.parallel import Progress, in_order
 from edgeiris.recognizer import Recognizer, Source
 from edgeiris.template import Template
 
+_CROP_REACH = 1.7  # iris radii: enough lid and corner for any later locator
 _DUPLICATE_BUDGET = 1e-4  # the chance that an enrolment is wrongly refused as a duplicate
 
 
@@ -180,9 +182,11 @@ class Gallery:
             self.templates.derive()
 
     def _read(self, source: Source) -> tuple[Image, Template | UnusableImage]:
+        """The crop to store, and the template."""
         try:
             image = read_image(source) if isinstance(source, str | os.PathLike) else source
-            return image, self.recognizer.live_template(image)
+            template = self.recognizer.live_template(image)
+            return crop(image, template.eye, _CROP_REACH)[0], template
         except UnusableImage as error:
             return np.empty((0, 0), np.uint8), error
 

@@ -10,12 +10,10 @@ from edgeiris.arrays import Array, Image
 from edgeiris.errors import GalleryError, UnusableImage
 from edgeiris.gallery.database import Database
 from edgeiris.gallery.index import Entry, Index
-from edgeiris.geometry import crop
 from edgeiris.parallel import Progress, in_order
 from edgeiris.recognizer import Recognizer
 from edgeiris.template import Template
 
-_CROP_REACH = 1.7  # iris radii: enough lid and corner for any later locator
 _DERIVED_AT_ONCE = 32  # crops a transaction; an interrupted run loses no more
 _LOADED_AT_ONCE = 4096
 
@@ -35,8 +33,8 @@ class Templates:
         """Changes whenever the index does."""
         return self._last_crop, self._last_removal
 
-    def store(self, person_id: str, side: str, image: Image, template: Template) -> None:
-        picture = cv2.imencode(".png", crop(image, template.eye, _CROP_REACH)[0])[1].tobytes()
+    def store(self, person_id: str, side: str, crop: Image, template: Template) -> None:
+        picture = cv2.imencode(".png", crop)[1].tobytes()
         with self._database.writing() as sql:
             number = sql.execute("INSERT INTO crops (person, side, sealed) VALUES (?, ?, x'')", (person_id, side))
             entry = Entry(number.lastrowid or 0, person_id, side)

@@ -21,8 +21,9 @@ class Startup:
     """Raises `BackendError` at once if this machine cannot run TensorRT at all."""
 
     def __init__(self, bundle: Bundle, folder: Path, precision: str) -> None:
-        nvidia.import_tensorrt()
-        import_driver()
+        if not nvidia.tensorrt_installed():
+            nvidia.import_tensorrt()  # to say why not
+        import_driver()  # before TensorRT, which takes a hundred megabytes even with no GPU
         self._bundle, self._precision = bundle, precision
         self._stems = engine_stems(folder, bundle, precision)
         self._lock = threading.Lock()

@@ -57,12 +57,13 @@ def strips_of_eyes(rng: np.random.Generator, cameras: Sequence[Camera], eyes: in
         crops, mirror = camera[chosen], rng.random() < 0.5  # an eye in a mirror is a new eye
         for number in np.resize(rng.permutation(len(crops)), each):
             optics = shared if rng.random() < 0.75 else Optics.random(rng)
-            strip = _recaptured(rng, *crops[number], optics)
+            strip = _recaptured(rng, crops[number], optics)
             strips.append(np.roll(strip[:, ::-1], COLUMNS // 2, 1) if mirror else strip)
     return np.reshape(strips, (-1, each, *strips[0].shape))
 
 
-def _recaptured(rng: np.random.Generator, image: Image, eye: Eye, optics: Optics) -> Array:
+def _recaptured(rng: np.random.Generator, source: Crop, optics: Optics) -> Array:
+    image, eye = source
     pupil, iris = eye.pupil, eye.iris
     if rng.random() < 0.12:
         image = add_glare(rng, image, iris.x, iris.y, iris.radius)[0]

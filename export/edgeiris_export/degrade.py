@@ -31,7 +31,7 @@ def to_image(pixels: Array) -> Image:
 
 def add_glare(rng: np.random.Generator, image: Image, x: float, y: float, radius: float) -> tuple[Image, Array]:
     """The image with a reflection near an iris at (x, y), and how much of each pixel the reflection hides."""
-    spot = np.zeros(image.shape, np.float32)
+    spot: Array = np.zeros(image.shape, np.float32)
     centre = round(x + rng.normal(0, 0.6) * radius), round(y + rng.normal(0, 0.6) * radius)
     size = radius * np.exp(rng.uniform(np.log(0.04), np.log(0.35)))
     axes = round(size * rng.uniform(1, 1.8)), round(size)

@@ -9,7 +9,7 @@ from edgeiris_device.settings import Seconds, Section
 
 
 class PauseConfig(Section):
-    after_denials: int = Field(5, ge=0, le=1000)  # 0 turns the pause off
+    after_denials: int = Field(default=5, ge=0, le=1000)  # 0 turns the pause off
     within_seconds: Seconds = 60
     seconds: Seconds = 30
 

@@ -23,7 +23,7 @@ _FOLDER_FPS = 10.0
 class ReplayConfig(Mounting):
     type: Literal["replay"]
     path: RelativePath
-    fps: float | None = Field(None, ge=0.1)  # default: the video's own, or 10 for a folder
+    fps: float | None = Field(default=None, ge=0.1)  # default: the video's own, or 10 for a folder
 
     def open(self, faults: Faults) -> "Replay":
         if self.path.is_dir():

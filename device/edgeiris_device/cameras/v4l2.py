@@ -29,12 +29,12 @@ class V4l2Config(LiveConfig):
     type: Literal["v4l2"]
     device: Path = Path("/dev/video0")
     profile: Literal["generic", "jpc1000"] = "generic"
-    width: int = Field(640, ge=64, le=4096)
-    height: int = Field(480, ge=64, le=4096)
+    width: int = Field(default=640, ge=64, le=4096)
+    height: int = Field(default=480, ge=64, le=4096)
     format: pixels.Format | None = None  # default: the first that the camera offers
-    fps: float = Field(30, gt=0, le=240)
-    exposure: int | None = Field(None, ge=0)  # in the driver's units; default: left as it is
-    gain: int | None = Field(None, ge=0)
+    fps: float = Field(default=30, gt=0, le=240)
+    exposure: int | None = Field(default=None, ge=0)  # in the driver's units; default: left as it is
+    gain: int | None = Field(default=None, ge=0)
 
     @model_validator(mode="before")
     @classmethod

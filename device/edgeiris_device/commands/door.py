@@ -32,7 +32,7 @@ def run(options: Namespace, clock: "Clock | None" = None) -> None:
         signal.SIGINT: daemon.stop,
         signal.SIGHUP: daemon.reload,
     }.items():
-        signal.signal(number, lambda *_, action=action: action())  # type: ignore[misc]
+        signal.signal(number, lambda *_, action=action: action())
     daemon.run()
 
 

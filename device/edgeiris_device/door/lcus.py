@@ -12,7 +12,7 @@ from edgeiris_device.settings import RelativePath
 class LcusConfig(RelayConfig):
     type: Literal["lcus"]
     port: RelativePath
-    channel: int = Field(1, ge=1, le=8)
+    channel: int = Field(default=1, ge=1, le=8)
 
     def open(self) -> "LcusRelay":
         return LcusRelay(self)

@@ -19,10 +19,10 @@ _REPLY_SECONDS = 0.3
 class ModbusConfig(RelayConfig):
     type: Literal["modbus"]
     port: RelativePath
-    baud: int = Field(9600, ge=1200, le=256000)
+    baud: int = Field(default=9600, ge=1200, le=256000)
     parity: Literal["N", "E", "O"] = "N"
-    address: int = Field(1, ge=1, le=255)
-    channel: int = Field(1, ge=1, le=32)
+    address: int = Field(default=1, ge=1, le=255)
+    channel: int = Field(default=1, ge=1, le=32)
     board: Literal["generic", "waveshare"] = "generic"  # a Waveshare times the pulse itself
 
     def open(self) -> "ModbusRelay":

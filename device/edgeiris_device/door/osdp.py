@@ -28,8 +28,8 @@ _START_OF_MESSAGE = 0x53
 
 class OsdpConfig(Section):
     port: RelativePath
-    baud: int = Field(9600, ge=9600, le=230400)
-    address: int = Field(0, ge=0, le=126)
+    baud: int = Field(default=9600, ge=9600, le=230400)
+    address: int = Field(default=0, ge=0, le=126)
     key_file: RelativePath | None = None  # default: made in the home folder
 
     def key(self, home: Path) -> bytes:
@@ -93,6 +93,7 @@ class _Channel:
 class OsdpReader:
     def __init__(self, config: OsdpConfig, home: Path, faults: Faults) -> None:
         self._config, self._home, self._faults = config, home, faults
+        self.online = False  # the panel polls over the secure channel
         self._reads: deque[_Read] = deque()
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._keep_open, name="edgeiris-osdp", daemon=True)
@@ -119,12 +120,16 @@ class OsdpReader:
             except (*LINE_ERRORS, ImportError) as error:
                 self._faults.report("osdp", error)
                 self._closing.wait(0.25)
+            self.online = False
             while self._reads:
-                self._faults.note("undelivered", record=self._reads.popleft().record, to="panel")
+                self._give_up()
+
+    def _give_up(self) -> None:
+        self._faults.note("undelivered", record=self._reads.popleft().record, to="panel")
 
     def _session(self, channel: _Channel) -> None:
-        """Returns when a read is overdue. Ending the session is the one sure way to take it back: libosdp would
-        deliver a queued read when the panel returns, and repeat a lost reply when asked again.
+        """Returns when a read went out but was not acknowledged in time. A panel may ask for a lost reply again, and
+        only ending the session makes sure that it gets nothing.
         """
         import osdp
 
@@ -145,11 +150,12 @@ class OsdpReader:
                 if self._reads and not self._advance(self._reads[0], device, channel, secure):
                     return
                 device.refresh()
+                self.online = secure and now - channel.heard_at < 1
                 if channel.error:
                     raise DeviceError(f"osdp.port: {channel.error}")
                 if now - channel.heard_at > _SILENCE_SECONDS:
                     self._faults.report("osdp", "the panel is not polling; check the line, address and baud")
-                elif secure and now - channel.heard_at < 1:
+                elif self.online:
                     self._faults.report("osdp", None)
                     started = now
                 elif not secure and now - started > _SILENCE_SECONDS:
@@ -164,7 +170,9 @@ class OsdpReader:
         if read.sent_as is not None and channel.exchanges > read.sent_as and secure:
             self._reads.popleft()
         elif time.monotonic() > read.deadline:
-            return False
+            if read.submitted and not device.flush_events():  # or libosdp delivers it when the panel returns
+                return False
+            self._give_up()
         elif secure and not read.submitted:
             event = {"event": osdp.Event.CardRead, "reader_no": 0, "direction": 0, "format": osdp.CardFormat.Wiegand}
             read.submitted = bool(device.submit_event(event | {"length": read.card.bits, "data": read.card.encoded()}))

@@ -18,7 +18,7 @@ class Relay(Protocol):
 
 
 class RelayConfig(Section):
-    open_seconds: float = Field(3, ge=0.01, le=120)
+    open_seconds: float = Field(default=3, ge=0.01, le=120)
     unlocks_when: Literal["on", "off"] = "on"  # the state of the relay's coil that releases the lock
 
     def coil(self, unlocked: bool) -> bool:

@@ -81,7 +81,7 @@ def from_model(photos: dict[int, Photo], locator: Locator, reach: float) -> Labe
         eye = replace(eye, pupil=settle_pupil(frame, eye), iris=_on_limbus(frame, eye, reach))
         if np.hypot(eye.pupil.x - eye.iris.x, eye.pupil.y - eye.iris.y) < 0.16 * eye.iris.radius:
             by_eye[photo.eye][position] = on_close_grid(eye)
-    labels = {}
+    labels: Labels = {}
     for eyes in by_eye.values():
         usual = np.median([eye.iris.radius for eye in eyes.values()])
         labels |= {at: eye for at, eye in eyes.items() if len(eyes) > 1 and abs(eye.iris.radius / usual - 1) < 0.08}

@@ -21,7 +21,7 @@ def batch(rng: np.random.Generator, groups: Sequence[Sequence[Labelled]], size: 
     """Views, their target maps, and which are close views of an eye. Larger groups are drawn somewhat more often."""
     shares = np.sqrt([len(group) for group in groups])
     views, targets, close = [], [], []
-    for group in rng.choice(len(groups), size, p=shares / shares.sum()):
+    for group in rng.choice(len(groups), size, p=shares / shares.sum()).tolist():
         frame, eye = groups[group][rng.integers(len(groups[group]))]
         kind = rng.choice(4, p=[0.56, 0.32, 0.06, 0.06])
         if kind == 3:
@@ -135,7 +135,7 @@ def _exposed(rng: np.random.Generator, view: Image) -> Image:
     levels = np.interp(levels, np.linspace(0, 1, 6), knots / knots[-1])
     haze = rng.uniform(0, 0.35) if rng.random() < 0.3 else 0
     gain = rng.uniform(0.1, 0.5) if rng.random() < 0.15 else rng.uniform(0.6, 1.25)
-    pixels = cv2.LUT(view, (255 * gain * (haze + (1 - haze) * levels)).astype(np.float32))
+    pixels: Array = cv2.LUT(view, (255 * gain * (haze + (1 - haze) * levels)).astype(np.float32))
     pixels *= 1 + clouds(rng, _SHAPE, 3) * rng.uniform(0, 0.18)
     if rng.random() < 0.3:
         pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.4, 1.3))

@@ -38,7 +38,7 @@ class RadialAttention(nn.Module):
         self.weight = nn.Parameter(torch.ones(rows))
 
     def forward(self, maps: Tensor) -> Tensor:
-        return maps * self.weight[:, None]
+        return torch.mul(maps, self.weight[:, None])
 
 
 class Branch(nn.Module):
@@ -51,7 +51,7 @@ class Branch(nn.Module):
         )
 
     def forward(self, maps: Tensor) -> Tensor:
-        maps = self.attention(maps)
+        maps = self.attention.forward(maps)
         for layer, pool in zip(self.convs, self.pools, strict=True):
             maps = pool(layer(maps))
         return maps

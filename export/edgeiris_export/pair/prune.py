@@ -7,7 +7,7 @@ from edgeiris_export.pair.network import PairNet, Widths, flops
 
 THRESHOLD = 1e-3  # the paper's: a filter with a smaller L1 norm is dead
 BUDGET = 50_000_000  # FLOPs a pair
-_NARROWEST = 8  # channels; the paper's narrowest layer
+_BLOCK = 8  # channels go in eights: vector units run other widths no faster than the next multiple
 
 
 def attention_norms(model: PairNet) -> dict[str, float]:
@@ -38,13 +38,15 @@ def prune_channels(model: PairNet, budget: int = BUDGET) -> PairNet:
     def widths() -> Widths:
         return Widths(len(kept[0]), {branch: tuple(map(len, kept[1:-1]))}, len(kept[-1]))
 
-    # Layers differ in fan-in, so a filter is ranked against the mean of its own layer.
-    ranked = sorted(
-        (float(value / norm.mean()), at, channel) for at, norm in enumerate(norms) for channel, value in enumerate(norm)
-    )
-    for _, at, channel in ranked:
-        if len(kept[at]) > _NARROWEST and (norms[at][channel] < THRESHOLD or flops(widths()) > budget):
-            kept[at].remove(channel)
+    # Layers differ in fan-in, so a filter is ranked against the mean of its own layer. Each keeps its best block.
+    blocks = [
+        (float(norm[block].mean() / norm.mean()), at, block)
+        for at, norm in enumerate(norms)
+        for block in norm.argsort(descending=True).split(_BLOCK)[1:]  # type: ignore[no-untyped-call]
+    ]
+    for _, at, block in sorted(blocks, key=lambda ranked: ranked[0]):
+        if norms[at][block].max() < THRESHOLD or flops(widths()) > budget:
+            kept[at] -= set(block.tolist())
 
     inputs: Tensor = torch.arange(2)
     for layer, channels in zip(layers, kept, strict=True):

@@ -72,7 +72,7 @@ def mine_pairs(run: Run, cameras: Sequence[Camera], encoder: Encoder, groups: in
 def _batch(rng: np.random.Generator, pool: Pool, width: int) -> tuple[Array, ...]:
     half = 32 if width < COLUMNS else 20
     pairs = [augment(rng, pair_input(*kind[at]), width) for kind in pool for at in rng.integers(len(kind), size=half)]
-    return np.stack(pairs), np.repeat(np.float32([0, 2]), half)
+    return np.stack(pairs), np.repeat(np.array([0, 2], np.float32), half)
 
 
 def _loss(model: PairNet, batch: list[Tensor], done: float) -> Tensor:

@@ -1,0 +1,148 @@
+import itertools
+import sys
+import time
+from contextlib import closing
+
+import cv2
+import numpy as np
+import pytest
+
+from edgeiris_device.cameras import live, pixels
+from edgeiris_device.cameras.command import CommandConfig
+from edgeiris_device.cameras.frames import Mounting
+from edgeiris_device.cameras.v4l2 import V4l2Config
+from edgeiris_device.faults import Faults
+from edgeiris_device.settings import DeviceError
+from edgeiris_device.soak.rig import wait_until
+
+
+@pytest.mark.parametrize(("name", "shift"), [("Y10", 2), ("Y12", 4), ("Y16", 8), ("Y16", 2), ("Y10", 8)])
+def test_deep_formats_wherever_their_bits_are(picture, name, shift):
+    image = picture(1, 0)
+    padded = np.pad(image.astype("<u2") << shift, ((0, 0), (0, 32)))
+    assert np.abs(pixels.decode(padded.view(np.uint8).reshape(1, -1), name, 640, 480).astype(int) - image).max() <= 1
+
+
+def test_grey_yuyv_and_mjpeg(picture):
+    image = picture(1, 0)
+    assert np.array_equal(pixels.decode(image, "GREY", 640, 480), image)
+    assert np.array_equal(pixels.decode(np.dstack([image, image * 0 + 128]), "YUYV", 640, 480), image)
+    assert np.abs(pixels.decode(cv2.imencode(".jpg", image)[1], "MJPEG", 640, 480).astype(int) - image).mean() < 2
+    for name in ("Y16", "MJPEG"):
+        with pytest.raises(DeviceError):
+            pixels.decode(image, name, 640, 480)
+
+
+def test_mounting():
+    image = np.array([[1, 2], [3, 4]], np.uint8)
+    assert Mounting(rotate=90).upright(image).tolist() == [[3, 1], [4, 2]]
+    assert Mounting(rotate=90, mirror=True).upright(image).tolist() == [[1, 3], [2, 4]]
+
+
+class Driver:
+    """OpenCV's capture of a 64×64 YUYV camera, with its habit of succeeding with an old frame."""
+
+    def __init__(self):
+        self.mode, self.opened, self.values, self.count = "working", 0, {}, itertools.count(1)
+
+    def __call__(self, path, api):
+        self.opened += 1
+        return self
+
+    def isOpened(self):
+        return self.mode != "unplugged"
+
+    def set(self, name, value):
+        self.values[name] = value
+        return not (name == cv2.CAP_PROP_GAIN and value > 100)
+
+    def get(self, name):
+        return cv2.VideoWriter.fourcc(*"YUYV") if name == cv2.CAP_PROP_FOURCC else 64
+
+    def read(self):
+        time.sleep(0.005)
+        while self.mode == "stalled":
+            time.sleep(0.01)
+        if self.mode == "working":
+            self.number = next(self.count)
+        frame = np.zeros((64, 64, 2), np.uint8)
+        if self.mode != "dark":
+            frame[0, :2, 0] = divmod(self.number, 256)
+        return self.mode != "unplugged", frame
+
+    def release(self):
+        pass
+
+
+@pytest.fixture
+def driver(monkeypatch):
+    monkeypatch.setattr(cv2, "VideoCapture", made := Driver())
+    monkeypatch.setattr(live, "STALL_SECONDS", 0.4)
+    return made
+
+
+def v4l2(**more):
+    return V4l2Config(**{"type": "v4l2", "device": "/dev/null", "width": 64, "height": 64} | more)
+
+
+def number_of(frame):
+    return int.from_bytes(frame.decode()[0, :2].tobytes(), "big")
+
+
+def test_controls_are_set_the_lamp_is_lit_and_only_the_newest_frame_is_kept(driver, chip):
+    with closing(v4l2(exposure=80, gain=4, illuminator={"chip": chip.path, "line": 7}).open(Faults())) as camera:
+        assert wait_until(lambda: camera.frames > 20, 5)
+        assert number_of(camera.take(5)) > 20
+        assert [driver.values[n] for n in (cv2.CAP_PROP_EXPOSURE, cv2.CAP_PROP_GAIN, cv2.CAP_PROP_CONVERT_RGB)] == [
+            80,
+            4,
+            0,
+        ]
+    assert chip.history == [(7, True), (7, False)]
+
+
+@pytest.mark.parametrize("mode", ["unplugged", "stalled", "frozen"])
+def test_a_lost_camera_is_reported_reopened_and_never_repeats_a_frame(driver, mode):
+    faults, seen = Faults(), []
+
+    def watch(until):
+        def look():
+            seen.extend(map(number_of, filter(None, [camera.take(0.02)])))
+            return until()
+
+        assert wait_until(look, 10)
+
+    with closing(v4l2().open(faults)) as camera:
+        watch(lambda: seen)
+        driver.mode = mode
+        watch(lambda: faults.current() and (mode == "stalled" or driver.opened > 1))
+        count, driver.mode = len(seen), "working"
+        watch(lambda: len(seen) > count and not faults.current())
+    assert len(set(seen)) == len(seen)
+    assert [event.name for event in faults.waiting] == ["fault", "recovered"]
+
+
+def test_a_dark_room_is_not_a_frozen_camera(driver):
+    driver.mode, faults = "dark", Faults()
+    with closing(v4l2().open(faults)) as camera:
+        assert wait_until(lambda: camera.frames > 150, 10)
+    assert not faults.waiting
+
+
+@pytest.mark.parametrize(
+    ("more", "words"),
+    [({"format": "Y16"}, "does not offer"), ({"gain": 500}, "camera.gain"), ({"device": "/none"}, "not exist")],
+)
+def test_what_the_camera_cannot_do_is_named(driver, more, words):
+    with pytest.raises(DeviceError, match=words):
+        v4l2(**more).sensor()
+
+
+def test_frames_come_from_a_command_which_is_restarted():
+    source = "import os, sys, time\nfor _ in range(9): sys.stdout.buffer.write(os.urandom(64 * 80)); time.sleep(0.01)"
+    faults = Faults()
+    with closing(
+        CommandConfig(type="command", command=[sys.executable, "-uc", source], width=80, height=64).open(faults)
+    ) as camera:
+        assert camera.take(10).decode().shape == (64, 80)
+        assert wait_until(lambda: [event.name for event in list(faults.waiting)][:2] == ["fault", "recovered"], 10)

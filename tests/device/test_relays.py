@@ -1,0 +1,153 @@
+import asyncio
+import os
+import threading
+import time
+from contextlib import closing, contextmanager
+
+import pytest
+from pymodbus.server import ModbusSerialServer
+from pymodbus.simulator import DataType, SimData, SimDevice
+
+from edgeiris import EdgeIrisError
+from edgeiris_device.door.gpio import GpioRelayConfig
+from edgeiris_device.door.keeper import Keeper
+from edgeiris_device.door.lcus import LcusConfig
+from edgeiris_device.door.modbus import ModbusConfig
+from edgeiris_device.door.state import Timing
+from edgeiris_device.door.wiegand import Card
+from edgeiris_device.door.wiring import InputsConfig, Wiring
+from edgeiris_device.faults import Faults
+from edgeiris_device.settings import DeviceError
+from edgeiris_device.soak.rig import wait_until
+
+
+@contextmanager
+def keeping(relay, **inputs):
+    faults = Faults()
+    wiring = Wiring(relay, InputsConfig(**inputs), faults)
+    wiring.lock_or_raise()
+    with closing(Keeper(wiring, Timing(relay.open_seconds, 0.3), faults)) as keeper:
+        yield keeper, faults
+
+
+def events(faults):
+    return [event.fields.get("alarm", event.name) for event in list(faults.waiting)]
+
+
+@pytest.mark.parametrize(
+    ("unlocks_when", "expected"), [("on", [False, True, False, False]), ("off", [True, False, True, True])]
+)
+def test_lcus_is_locked_at_start_pulsed_and_locked_at_exit(relay, unlocks_when, expected):
+    with keeping(LcusConfig(type="lcus", port=relay.port, open_seconds=0.1, unlocks_when=unlocks_when)) as (keeper, _):
+        keeper.grant(1, time.monotonic())
+        assert wait_until(lambda: not keeper.busy() and len(relay.commands) == 3, 5)
+    relay.close()
+    assert ([on for _, on in relay.commands], relay.garbage) == (expected, 0)
+
+
+def test_a_relay_that_returns_is_locked_and_gets_no_late_pulse(relay):
+    with keeping(LcusConfig(type="lcus", port=relay.port, open_seconds=60)) as (keeper, faults):
+        relay.close()
+        keeper.grant(1, time.monotonic())
+        assert wait_until(lambda: "undelivered" in events(faults), 5)
+        assert keeper.state() == "unknown"
+        relay.plug()
+        assert wait_until(lambda: not faults.current(), 5)
+        keeper.grant(2, time.monotonic() - 3)
+        assert wait_until(lambda: events(faults).count("undelivered") == 2, 5)
+    assert relay.openings == 0
+
+
+def test_gpio_relay_button_contact_and_tamper(chip):
+    def pin(line, **more):
+        return {"type": "gpio", "chip": chip.path, "line": line, **more}
+
+    chip.levels[2] = True
+    lock = GpioRelayConfig(**pin(1, active="low", open_seconds=0.1))
+    with keeping(lock, exit=pin(2, active="low", pull="up"), contact=pin(3), tamper=pin(4)) as (_, faults):
+        chip.levels |= {3: True, 4: True}
+        assert wait_until(lambda: set(events(faults)) == {"forced", "tamper", "held_open"}, 5)
+        assert all(level for _, level in chip.history)
+        chip.levels[2] = False
+        assert wait_until(lambda: chip.levels[1] is False, 5)
+        time.sleep(0.3)
+        assert chip.levels[1] is False
+        chip.levels[2] = True
+        assert wait_until(lambda: chip.levels[1], 5)
+    assert events(faults).count("exit") == 1
+    assert not chip.claimed
+
+
+def test_a_broken_input_does_not_stop_the_exit_button(chip, relay):
+    inputs = {
+        "exit": {"type": "gpio", "chip": chip.path, "line": 2},
+        "tamper": {"type": "gpio", "chip": "/none", "line": 1},
+    }
+    with keeping(LcusConfig(type="lcus", port=relay.port), **inputs) as (_, faults):
+        chip.levels[2] = True
+        assert wait_until(lambda: relay.on, 5)
+        assert "does not exist" in faults.current()["inputs.tamper"]
+
+
+@pytest.fixture
+def modbus_board(cable):
+    """A pymodbus server with input 3 high. Gives a function that reads its coils."""
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+
+    async def start():
+        coils, inputs = (
+            [SimData(0, values=[n in high for n in range(16)], datatype=DataType.BITS)] for high in ([], [2])
+        )
+        registers = ([SimData(0, values=0, datatype=DataType.REGISTERS)] for _ in range(2))
+        server = ModbusSerialServer(SimDevice(1, (coils, inputs, *registers)), port=cable.ends[1], baudrate=9600)
+        await server.serve_forever(background=True)
+        return server
+
+    def call(job):
+        return asyncio.run_coroutine_threadsafe(job, loop).result(10)
+
+    server = call(start())
+    yield lambda: call(server.async_getValues(1, 1, 0, 2))[:2]
+    call(server.shutdown())
+    loop.call_soon_threadsafe(loop.stop)
+
+
+def test_modbus_against_pymodbus_through_a_cut_line(cable, modbus_board):
+    board = ModbusConfig(type="modbus", port=cable.ends[0], channel=2, open_seconds=60)
+    with keeping(board, tamper={"type": "modbus", "input": 3}, exit={"type": "modbus", "input": 1}) as (keeper, faults):
+        assert wait_until(lambda: events(faults) == ["tamper"], 5)
+        cable.lost_from = {0, 1}
+        keeper.grant(1, time.monotonic())
+        assert wait_until(lambda: "relay" in faults.current(), 5)
+        cable.lost_from = set()
+        assert wait_until(lambda: not faults.current(), 5)
+        assert modbus_board() == [False, False]
+        keeper.grant(2, time.monotonic())
+        assert wait_until(lambda: modbus_board() == [False, True], 5)
+    assert modbus_board() == [False, False]
+
+
+def test_modbus_bytes_are_the_makers(cable):
+    far = os.open(cable.ends[1], os.O_RDWR | os.O_NOCTTY)
+    echo = threading.Thread(target=lambda: [os.write(far, os.read(far, 8)) for _ in range(3)], daemon=True)
+    echo.start()
+    with closing(ModbusConfig(type="modbus", port=cable.ends[0], board="waveshare").open()) as board:
+        board.switch(True)
+        board.switch(False)
+        board.switch(True, 0.7)
+        with pytest.raises(DeviceError, match="no sound reply"):
+            board.inputs()
+    os.close(far)
+    assert cable.heard[0].hex() == "01050000ff008c3a010500000000cdca0105020000078db001020000000879cc"
+
+
+@pytest.mark.parametrize(("bits", "expected"), [(26, "bdd93740"), (34, "003dd93700"), (37, "003d8b26e0")])
+def test_wiegand(bits, expected):
+    assert Card.parse(f"{bits}:123:45678").encoded().hex() == expected
+
+
+@pytest.mark.parametrize("text", ["26:256:1", "26:1:65536", "37:1:524288", "32:1:1", "45678", "26:-1:1"])
+def test_a_card_that_does_not_fit_is_refused(text):
+    with pytest.raises(EdgeIrisError):
+        Card.parse(text)

@@ -1,0 +1,109 @@
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+
+torch = pytest.importorskip("torch", reason="needs the export extra")
+
+from edgeiris import Recognizer
+from edgeiris.bundle import Bundle
+from edgeiris.synthetic import Capture, draw
+from edgeiris_export import calibrate, finetune, loop, pipeline
+from edgeiris_export.cli import main
+from edgeiris_export.corpus import read_corpus
+from edgeiris_export.locator import labels
+from edgeiris_export.loop import Phase, Run, fit
+
+torch.set_num_threads(1)
+
+
+def test_a_resumed_run_makes_the_same_weights(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "_CHECKPOINT_SECONDS", -1)
+
+    def train(folder, stop_at=2.0):
+        run = Run(tmp_path / folder)
+        run.work.mkdir(exist_ok=True)
+        run.seed_weights()
+        model = torch.nn.Linear(3, 1)
+
+        def loss(batch, done):
+            if done >= stop_at:
+                raise KeyboardInterrupt
+            return model(batch[0]).square().mean()
+
+        fit(run, Phase("test", 20, 0.1), model, lambda: lambda rng: (rng.random((4, 3), np.float32),), loss)
+        return model.weight
+
+    with pytest.raises(KeyboardInterrupt):
+        train("broken", stop_at=0.5)
+    assert torch.equal(train("broken"), train("whole"))
+
+
+def test_both_eyes_of_a_subject_are_held_out_together(manifest):
+    photos = read_corpus([manifest])
+    held, used = ({photo.sample.subject for photo in photos if photo.held_out == side} for side in (True, False))
+    assert (len(held), len(used), held & used) == (3, 6, set())
+
+
+def test_circles_are_recovered_from_a_mask(manifest):
+    photo = read_corpus([manifest])[1]
+    truth = draw(0, replace(Capture.random(0, 1), size=(280, 240), centre=(140, 120), radius=85))[1]
+    eye = labels.from_mask(photo, photo.sample.mask, np.random.default_rng(0))
+    for ours, true in ((eye.pupil, truth.pupil), (eye.iris, truth.iris)):
+        assert (ours.x, ours.y, ours.radius) == pytest.approx((true.x, true.y, true.radius), abs=2)
+
+
+def test_one_command_goes_from_a_manifest_to_a_bundle(manifest, tmp_path, recognizer, monkeypatch, capsys, picture):
+    """A few steps train no locator, so the later stages are given the packaged one."""
+    packaged, convert, assemble = (
+        partial(recognizer.runner.run, "locator"),
+        pipeline.as_function,
+        pipeline.with_networks,
+    )
+    monkeypatch.setattr(
+        pipeline, "as_function", lambda name, net: packaged if name == "locator" else convert(name, net)
+    )
+    monkeypatch.setattr(
+        pipeline,
+        "with_networks",
+        lambda bundle, nets: assemble(
+            replace(bundle, files=recognizer.bundle.files), {n: nets[n] for n in ("encoder", "pair")}
+        ),
+    )
+    command = ["train", str(manifest), "--out", str(tmp_path / "b"), "--terms", "Drawn.", "--effort", "0.002"]
+    assert main(command) == 0
+    made = Recognizer("cpu", bundle=tmp_path / "b")
+    assert made.bundle.terms == ("Drawn.",)
+    assert made.bundle.provenance["pair_flops"] <= 50e6
+    first, mate, stranger = (made.template(picture(*shot)) for shot in ((50, 0), (50, 1), (51, 0)))
+    assert made.compare(first, mate) > 6 > made.compare(first, stranger)
+    assert main(command) == 0
+    assert Bundle.load(tmp_path / "b").id == made.bundle.id
+    assert main([*command, "--seed", "1"]) == 2
+    assert "other images, seed or effort" in capsys.readouterr().err
+
+
+def test_calibration_keeps_its_promise_on_other_eyes(manifest, recognizer, template):
+    calibration = calibrate.calibrate(0, read_corpus([manifest]), recognizer.runner)
+    fresh = Recognizer("cpu", bundle=replace(recognizer.bundle, calibration=calibration))
+    scores = fresh.compare_all([template(eye) for eye in range(200, 250)])[np.triu_indices(50, 1)]
+    assert 0.01 < np.mean(scores >= 1) <= 0.2
+    assert np.mean(scores >= 2) <= 0.02
+
+
+def test_finetuning_inherits_the_terms_and_never_scores_more_boldly(manifest, tmp_path, recognizer):
+    out = tmp_path / "tuned"
+    assert main(["finetune", str(manifest), "--out", str(out), "--terms", "Ours.", "--effort", "0.05"]) == 0
+    tuned, base = Recognizer("cpu", bundle=out).bundle, recognizer.bundle
+    assert tuned.terms == (*base.terms, "Ours.")
+    assert tuned.template_model != base.template_model
+    evidence = np.linspace(0, 10, 500)
+    assert (tuned.calibration.score(evidence) <= base.calibration.score(evidence) + 1e-9).all()
+
+
+def test_a_finetune_that_is_worse_is_refused(manifest, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(finetune, "ENCODER", replace(finetune.ENCODER, rate=-2e-3))  # it unlearns
+    assert main(["finetune", str(manifest), "--out", str(tmp_path / "tuned"), "--effort", "0.02"]) == 2
+    assert "made it worse" in capsys.readouterr().err
+    assert not (tmp_path / "tuned").exists()
