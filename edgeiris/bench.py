@@ -7,10 +7,11 @@ from functools import partial
 
 import numpy as np
 
-from edgeiris import code, screen
+from edgeiris import code
 from edgeiris.geometry import Pyramid
-from edgeiris.locate import locate
 from edgeiris.recognizer import Recognizer
+from edgeiris.screening import shortlist
+from edgeiris.screening.bits import BYTES
 from edgeiris.spoof import signs
 from edgeiris.synthetic import capture
 from edgeiris.unwrap import unwrap
@@ -24,19 +25,20 @@ def time_stages(recognizer: Recognizer, templates: int, repeats: int) -> dict[st
     image, run = capture(0, 0), recognizer.runner.run
     probe, mate = recognizer.template(image), recognizer.template(capture(0, 1))
     rng = np.random.default_rng(0)
-    bits = rng.integers(256, size=(templates, screen.BYTES), dtype=np.uint8)
-    codes = rng.integers(2**64, size=(len(screen.shortlist(probe.code, bits)), 2, code.COLUMNS), dtype=np.uint64)
+    bits = rng.integers(256, size=(templates, BYTES), dtype=np.uint8)
+    screen = partial(shortlist, recognizer.screener, probe, bits, np.empty((templates, 0)))
+    codes = rng.integers(2**64, size=(len(screen()), 2, code.COLUMNS), dtype=np.uint64)
     stages: dict[str, Callable[[], object]] = {
-        "locate": lambda: locate(Pyramid(image), partial(run, "locator")),
+        "locate": lambda: recognizer.method.locate(Pyramid(image)),
         "unwrap": lambda: unwrap(Pyramid(image), probe.eye),
-        "encode": lambda: code.pack(run("encoder", code.encoder_input(probe.strip[None]))[0]),
+        "encode": lambda: code.pack(recognizer.method.encode(probe.strip)),
         "template": lambda: recognizer.template(image),
         "print check": lambda: signs(image, probe.eye),
-        "screen": lambda: screen.shortlist(probe.code, bits),
+        "screen": screen,
         "match codes": lambda: code.likeness(probe.code, codes),
         "verify": lambda: verify([(probe.strip, mate.strip, 0)] * SHORTLIST, partial(run, "pair")),
     }
-    return {name: median_ms(stage, repeats) for name, stage in stages.items()}
+    return {name: median_ms(stage, repeats) for name, stage in stages.items() if recognizer.bundle or name != "verify"}
 
 
 def median_ms(work: Callable[[], object], repeats: int) -> float:

@@ -41,13 +41,10 @@ class Bundle:
             index = json.loads((folder / INDEX).read_bytes())
             if index["format"] > FORMAT:
                 raise BundleError(f"{folder}: bundle format {index['format']} is newer than this release; upgrade it")
-            fields = index["calibration"]
-            for key, value in (fields or {}).items():
-                fields[key] = tuple(value) if isinstance(value, list) else value
             bundle = cls(
                 {name: (folder / name).read_bytes() for name in index["files"] if name == Path(name).name},
                 tuple(index["terms"]),
-                fields and Calibration(**fields),
+                index["calibration"] and Calibration.from_fields(index["calibration"]),
                 index["provenance"],
             )
             needed = {SELF_TEST, *(f"{network}.onnx" for network in NETWORKS), *index["files"]}

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -49,6 +50,13 @@ class Calibration:
     scores: tuple[float, ...]  # ... and the score at each
     slope: float  # of the score beyond the last, from an exponential (Gumbel-type) tail
     observed_to: float  # the highest score that the calibration's impostors bear out; the rest is extrapolated
+
+    @classmethod
+    def from_fields(cls, saved: dict[str, Any]) -> "Calibration":
+        fields: dict[str, Any] = {
+            key: tuple(value) if isinstance(value, list) else value for key, value in saved.items()
+        }
+        return cls(**fields)
 
     def spreads(self, codes: Array) -> Array:
         """For each code, the likeness that its strangers reach once in a hundred comparisons.

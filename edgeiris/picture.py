@@ -1,11 +1,15 @@
 """Draw what a comparison saw: the outlines and mask on each eye, and both strips."""
 
+from collections.abc import Iterable
+from pathlib import Path
+
 import cv2
 import numpy as np
 
 from edgeiris import code, unwrap
 from edgeiris.arrays import Array, Image
 from edgeiris.edges import RAYS
+from edgeiris.errors import EdgeIrisError
 from edgeiris.geometry import Pyramid, Window
 from edgeiris.template import Template
 
@@ -23,6 +27,15 @@ def comparison_picture(images: tuple[Image, Image], templates: tuple[Template, T
     cv2.putText(banner, text, (10, 24), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (255, 255, 255), 1, cv2.LINE_AA)
     eyes = np.hstack([_eye(image, template) for image, template in zip(images, templates, strict=True)])
     return np.vstack([banner, eyes, gap, _strip(strips[0]), gap, _strip(strips[1])])
+
+
+def save_picture(path: Path, picture: Array, sources: Iterable[str | Path]) -> None:
+    """`sources` are the images that it shows, which it must not replace."""
+    if path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+        raise EdgeIrisError(f"{path}: a picture is written as a .png or .jpg file")
+    if path.exists() and any(path.samefile(source) for source in sources):
+        raise EdgeIrisError(f"{path}: the picture would overwrite an image that is being compared")
+    path.write_bytes(cv2.imencode(path.suffix, picture)[1].tobytes())
 
 
 def _eye(image: Image, template: Template) -> Array:

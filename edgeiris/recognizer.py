@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import weakref
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -13,7 +14,8 @@ import numpy as np
 from edgeiris.arrays import Array, Image
 from edgeiris.bundle import Bundle
 from edgeiris.cascade import Cascade
-from edgeiris.errors import BackendError, UnusableImage
+from edgeiris.classic import method as classic
+from edgeiris.errors import BackendError, BundleError, UnusableImage
 from edgeiris.home import PACKAGED, Home
 from edgeiris.images import as_image, read_image
 from edgeiris.parallel import in_order
@@ -22,10 +24,14 @@ from edgeiris.runners.cpu import CpuRunner
 from edgeiris.runners.fallback import FallbackRunner
 from edgeiris.runners.half import check_precision
 from edgeiris.runners.selftest import self_test
+from edgeiris.screening import SCREENERS, Screener
+from edgeiris.screening.bits import BitScreener
+from edgeiris.screening.som import MapScreener
 from edgeiris.spoof import refuse_print
-from edgeiris.template import Template, make_template
+from edgeiris.template import Method, Template, make_template
 
-BACKENDS = ("auto", "tensorrt", "cpu")
+BACKENDS = ("auto", "tensorrt", "cpu", "classic")
+_log = logging.getLogger(__name__)
 Source = Image | str | os.PathLike[str]
 
 
@@ -33,8 +39,8 @@ class Recognizer:
     """Safe to share between threads.
 
     `threads` bounds the threads of batch work, and OpenCV's for the whole process; None uses up to eight cores.
-    `bundle` is a model bundle or its folder; the default is the one inside the package.
-    `engines` is where TensorRT engines are cached; the default is in the home folder.
+    `home` is a folder whose installed bundle is used, and where engines are cached; without it the packaged bundle is.
+    `bundle` names another bundle. `auto` falls back to the classic path only from one that was not named.
     """
 
     def __init__(
@@ -42,26 +48,37 @@ class Recognizer:
         backend: str = "auto",
         threads: int | None = None,
         *,
-        bundle: Bundle | str | os.PathLike[str] = PACKAGED,
-        engines: str | os.PathLike[str] | None = None,
+        home: str | os.PathLike[str] | None = None,
+        bundle: Bundle | str | os.PathLike[str] | None = None,
         precision: str = "fp16",
+        screener: str = "bits",
     ) -> None:
-        if backend not in BACKENDS:
-            raise BackendError(f"there is no {backend!r} back end; choose from {', '.join(BACKENDS)}")
+        for kind, name, known in (("back end", backend, BACKENDS), ("screener", screener, SCREENERS)):
+            if name not in known:
+                raise BackendError(f"there is no {name!r} {kind}; choose from {', '.join(known)}")
+        check_precision(precision)
         if threads is not None:
             if threads < 1:
                 raise ValueError(f"threads must be at least 1, not {threads}")
             cv2.setNumThreads(threads)
-        check_precision(precision)
         self.threads = threads
-        self.bundle = bundle if isinstance(bundle, Bundle) else Bundle.load(bundle)
-        calibration = self.bundle.calibrated()
-        self.runner: Runner = CpuRunner(self.bundle.graphs)
-        self_test(self.runner, self.bundle)
-        if backend != "cpu":
-            folder = Path(engines) if engines else Home.find().engines
-            self.runner = FallbackRunner(self.runner, self.bundle, folder, precision, insist=backend == "tensorrt")
+        self.bundle: Bundle | None = None  # None on the classic path
+        self.runner: Runner = classic.NoNetworks()
+        if backend != "classic":
+            try:
+                self.bundle, self.runner = _networks(bundle or (Home.find(home).bundle_folder() if home else PACKAGED))
+            except (BundleError, BackendError) as error:
+                if backend != "auto" or bundle:
+                    raise
+                _log.warning("the networks do not load, so the classic path is serving: %s", error)
+                self.runner, screener = classic.NoNetworks(str(error)), screener.replace("layer19", "bits")
+        calibration = self.bundle.calibrated() if self.bundle else classic.calibration()
+        self.screener = _screener(screener, self.bundle)
+        if self.bundle and backend != "cpu":
+            insist = backend == "tensorrt"
+            self.runner = FallbackRunner(self.runner, self.bundle, Home.find(home).engines, precision, insist)
             weakref.finalize(self, self.runner.close)  # also at exit, while the GPU's thread can still clean up
+        self.method = Method.of_networks(self.runner.run) if self.bundle else classic.METHOD
         self.cascade = Cascade(calibration, self.runner)
 
     @property
@@ -69,9 +86,17 @@ class Recognizer:
         """The back end that is serving now."""
         return self.runner.name
 
+    @property
+    def template_model(self) -> str:
+        """Equal for two recognizers that make the same templates."""
+        model = self.bundle.template_model if self.bundle else classic.TEMPLATE_MODEL
+        of_pair = self.bundle.hashes["pair.onnx"][:8] if self.bundle and self.screener.name == "layer19" else ""
+        return f"{model}+{self.screener.name}{of_pair}" if self.screener.cue_size else model
+
     def template(self, image: Image) -> Template:
         """Raises `UnusableImage` if no iris can be read."""
-        return make_template(as_image(image), self.runner.run)
+        template = make_template(image := as_image(image), self.method)
+        return replace(template, cue=self.screener.cue(image, template))
 
     def live_template(self, image: Image) -> Template:
         """Like `template`, but a paper print is unusable too, with reason `spoof`."""
@@ -108,3 +133,20 @@ class Recognizer:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+
+def _networks(source: Bundle | str | os.PathLike[str]) -> tuple[Bundle, Runner]:
+    bundle = source if isinstance(source, Bundle) else Bundle.load(source)
+    runner = CpuRunner(bundle.graphs)
+    self_test(runner, bundle)
+    return bundle, runner
+
+
+def _screener(name: str, bundle: Bundle | None) -> Screener:
+    if name != "layer19":
+        return MapScreener() if name == "som" else BitScreener()
+    if not bundle:
+        raise BackendError("the layer19 screener is a part of the pair network; on the classic path use bits or som")
+    from edgeiris.screening.layer19 import Layer19Screener  # onnx is slow to import
+
+    return Layer19Screener(bundle.graphs["pair"])

@@ -44,15 +44,31 @@ class Template:
     strip: Array = field(repr=False)  # see edgeiris.unwrap
     quality: Quality
     eye: Eye = field(repr=False)
+    cue: Array = field(repr=False, default_factory=lambda: np.empty(0, np.float32))  # see edgeiris.screening
 
 
-def make_template(image: Image, run: Callable[[str, Array], Array]) -> Template:
+@dataclass(frozen=True)
+class Method:
+    """The two steps in which the networks and the classic path differ."""
+
+    locate: Callable[[Pyramid], Eye]
+    encode: Callable[[Array], Array]  # a strip to 8×8×128 features
+
+    @classmethod
+    def of_networks(cls, run: Callable[[str, Array], Array]) -> "Method":
+        return cls(
+            partial(locate, locator=partial(run, "locator")),
+            lambda strip: run("encoder", code.encoder_input(strip[None]))[0],
+        )
+
+
+def make_template(image: Image, method: Method) -> Template:
     frame = Pyramid(image)
-    eye = locate(frame, partial(run, "locator"))
+    eye = method.locate(frame)
     if eye.iris.radius < _SMALLEST_RADIUS:
         raise UnusableImage("too_far", f"the iris is only {eye.iris.radius:.0f} px in radius; move closer")
     strip = unwrap(frame, eye)
-    packed = code.pack(run("encoder", code.encoder_input(strip[None]))[0])
+    packed = code.pack(method.encode(strip))
     bits = int(np.bitwise_count(packed[1]).sum())
     if bits < _FEWEST_BITS:
         raise UnusableImage("no_eye", "too little iris is in view")

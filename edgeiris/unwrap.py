@@ -21,17 +21,18 @@ _FAINTEST = 0.004  # log brightness; flatter than this is not stretched into tex
 
 def unwrap(frame: Pyramid, eye: Eye, rays: Array = RAYS, across: Array = ACROSS) -> Array:
     """The strip: log brightness less its local mean, scaled by its typical deviation."""
-    fine = frame.sample(*_sheet(eye, rays, across), step=eye.iris.radius / 100)
+    fine = frame.sample(*sheet(eye, rays, across), step=eye.iris.radius / 100)
     tones = cv2.resize(cv2.LUT(fine, _LOG), (COLUMNS, ROWS), interpolation=cv2.INTER_AREA)
 
     # The mask is too coarse to follow the two rims, which the outlines already give: ask it a little way inside.
-    xs, ys = _sheet(eye, rays[::2], np.clip(across[::2], 0.12, 0.88))
+    xs, ys = sheet(eye, rays[::2], np.clip(across[::2], 0.12, 0.88))
     height, width = frame.shape
     shown = (eye.visibility(xs, ys) > VISIBLE) & (xs >= 0) & (ys >= 0) & (xs <= width - 1) & (ys <= height - 1)
     return _normalised(tones, shown)
 
 
-def _sheet(eye: Eye, rays: Array, across: Array) -> tuple[Array, Array]:
+def sheet(eye: Eye, rays: Array, across: Array) -> tuple[Array, Array]:
+    """Frame positions: a row for each share of the way `across` the iris, and a column for each ray."""
     blend = np.stack([1 - across, across], 1)
     (pupil_xs, pupil_ys), (iris_xs, iris_ys) = eye.pupil.points(rays), eye.iris.points(rays)
     return blend @ np.array([pupil_xs, iris_xs]), blend @ np.array([pupil_ys, iris_ys])

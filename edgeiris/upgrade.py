@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from edgeiris.bundle import Bundle
+from edgeiris.classic import method as classic
 from edgeiris.errors import BundleError
 from edgeiris.files import folder_lock
 from edgeiris.gallery.gallery import Gallery
@@ -23,7 +24,7 @@ def install(
     with _alone(home), _derived(home, bundle, key_file, progress, force) as gallery:
         bundle.save(home.bundles / bundle.id)
         if home.history()[0] != bundle.id:
-            _switch(home, gallery, bundle.id)
+            _switch(home, gallery, bundle, bundle.id)
 
 
 def roll_back(home: Home, key_file: KeyFile = None, progress: Progress | None = None, force: bool = False) -> Bundle:
@@ -33,7 +34,7 @@ def roll_back(home: Home, key_file: KeyFile = None, progress: Progress | None = 
             raise BundleError(f"{home.folder}: no other bundle was in use here, so there is nothing to roll back to")
         bundle = Bundle.load(home.bundle_folder(back=1))
         with _derived(home, bundle, key_file, progress, force) as gallery:
-            _switch(home, gallery, home.history()[1])
+            _switch(home, gallery, bundle, home.history()[1])
     return bundle
 
 
@@ -62,14 +63,14 @@ def _derived(
         yield gallery
 
 
-def _switch(home: Home, gallery: Gallery, name: str | None) -> None:
+def _switch(home: Home, gallery: Gallery, bundle: Bundle, name: str | None) -> None:
     """Keep this bundle and the one it replaces, with their templates, and drop the rest."""
     history = [name, home.history()[0]]
-    models = [gallery.recognizer.bundle.template_model]
+    models = [bundle.template_model, classic.TEMPLATE_MODEL]
     with suppress(BundleError):  # replacing a damaged bundle is one use of an install
         models.append(Bundle.load(home.bundle_folder()).template_model)
     home.record(history)
-    gallery.audit.append("model", bundle=gallery.recognizer.bundle.id)
+    gallery.audit.append("model", bundle=bundle.id)
     gallery.templates.drop_all_but(models)
     for folder in home.bundles.iterdir():
         if folder.is_dir() and folder.name not in history:

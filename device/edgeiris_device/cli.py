@@ -73,10 +73,11 @@ def _recognition(commands: Any) -> None:
     evaluate = _command(commands, "evaluate", "evaluate.evaluate", "measure accuracy on labelled images")
     evaluate.add_argument("source", type=Path, metavar="MANIFEST_OR_FOLDER")
     evaluate.add_argument("--out", type=Path, help="folder for the plots and report (default: NAME-evaluation)")
+    evaluate.add_argument("--screener", default="bits", help="bits, layer19 or som (default: bits)")
 
     # Loading CUDA takes longer than a few images do on the CPU.
     for command, backend in ((compare, "cpu"), (enroll, "cpu"), (identify, "cpu"), (evaluate, "auto")):
-        command.add_argument("--backend", default=backend, help=f"auto, tensorrt or cpu (default: {backend})")
+        command.add_argument("--backend", default=backend, help=f"auto, tensorrt, cpu or classic (default: {backend})")
         command.add_argument("--threads", type=positive)
     for command in (compare, evaluate):
         command.add_argument("--bundle", type=Path, help="a model bundle to try, in place of the one in use")

@@ -21,7 +21,8 @@ AnyRelay = Annotated[LcusConfig | ModbusConfig | GpioRelayConfig, Field(discrimi
 
 
 class ModelConfig(Section):
-    backend: Literal["auto", "tensorrt", "cpu"] = "auto"
+    backend: Literal["auto", "tensorrt", "cpu", "classic"] = "auto"
+    screener: Literal["bits", "layer19", "som"] = "bits"
     precision: Literal["fp16", "fp32"] = "fp16"
 
 

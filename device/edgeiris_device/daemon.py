@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from edgeiris.errors import EdgeIrisError, GalleryError
+from edgeiris.errors import BackendError, EdgeIrisError, GalleryError
 from edgeiris.home import Home
 from edgeiris_device import last_relay
 from edgeiris_device.access.clock import Clock
@@ -29,6 +29,7 @@ _RETRY_SECONDS = 5.0  # to load a model or gallery that would not
 _REST = (0.1, 0.3)  # seconds between looks while nobody waits for a decision: at least, at most
 _IDLE_SHARE = 0.02  # of a core, for those looks
 _STUCK_SECONDS = 5.0
+_FALLBACK_ALARM = "classic_fallback"
 
 
 class Daemon:
@@ -48,7 +49,7 @@ class Daemon:
         self._clock, self._stand_in = clock or Clock(), camera
         self._faults = Faults()
         self._gatekeeper: Gatekeeper | None = None
-        self._stopping = self._reloading = False
+        self._stopping = self._reloading = self._fallen_back = False
         self._turned_at, self._chores_at, self._retry_at = time.monotonic(), -math.inf, -math.inf
         self._counted, self._fps, self._look_ms = (time.monotonic(), 0), 0.0, 0.0
 
@@ -88,14 +89,14 @@ class Daemon:
         return {
             "backend": gatekeeper and gatekeeper.recognizer.backend,
             "backend_note": gatekeeper.recognizer.runner.note if gatekeeper else "",
-            "bundle": gatekeeper and gatekeeper.recognizer.bundle.id,
+            "bundle": gatekeeper and gatekeeper.recognizer.bundle and gatekeeper.recognizer.bundle.id,
             "templates": gatekeeper and len(gatekeeper.gallery.templates.index),
             "frames_per_second": round(self._fps, 1),
             "frames": self._camera.frames,
             "look_ms": round(self._look_ms, 1),
             "door": self._outlet.state(),
             "lockdown": bool(gatekeeper and gatekeeper.lockdown),
-            "alarms": sorted(self._outlet.keeper.door.alarms),
+            "alarms": sorted(self._outlet.keeper.door.alarms) + [_FALLBACK_ALARM] * self._fallen_back,
             "faults": faults,
         }
 
@@ -145,6 +146,9 @@ class Daemon:
             except Exception as error:
                 self._lose_gatekeeper(error)
         if self._gatekeeper:
+            if self._fallen_back != self._gatekeeper.fallen_back:
+                self._fallen_back = self._gatekeeper.fallen_back
+                self._faults.alarm(_FALLBACK_ALARM, self._fallen_back)
             try:
                 if self._gatekeeper.write_events():
                     self._faults.report("gallery", None)
@@ -166,6 +170,8 @@ class Daemon:
                 new = read_config(self._config_file)
                 gatekeeper = self._open_gatekeeper(new)
                 undo.callback(gatekeeper.close)
+                if gatekeeper.fallen_back and self._gatekeeper and not self._fallen_back:
+                    raise BackendError(gatekeeper.recognizer.runner.note)
                 camera = self._camera if new.camera == old.camera else new.camera.open(self._faults)
                 if camera is not self._camera:
                     undo.callback(camera.close)

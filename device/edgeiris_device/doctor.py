@@ -12,7 +12,9 @@ from typing import Literal
 
 import numpy as np
 
+from edgeiris.arrays import Array
 from edgeiris.bundle import Bundle
+from edgeiris.calibration import COMPARE_THRESHOLD
 from edgeiris.errors import BackendError, EdgeIrisError, GalleryError
 from edgeiris.gallery.database import FILE_NAME
 from edgeiris.gallery.gallery import Gallery
@@ -50,6 +52,8 @@ def examine(home: Home, key_file: Path | None, config_file: Path | None) -> Iter
         except EdgeIrisError as error:
             yield Finding("config", "fail", str(error))
     with ExitStack() as stack:
+        best = stack.enter_context(Recognizer("classic"))
+        yield _checked("classic", partial(_tells_eyes_apart, best))
         try:
             bundle = Bundle.load(home.bundle_folder())
             yield Finding("bundle", "ok", f"{bundle.id}; every file matches its hash")
@@ -59,8 +63,9 @@ def examine(home: Home, key_file: Path | None, config_file: Path | None) -> Iter
             yield Finding("cpu" if isinstance(error, BackendError) else "bundle", "fail", str(error))
         else:
             yield Finding("cpu", "ok", f"self-test passed, within {self_test(cpu.runner, bundle):.1g}")
-            yield from _tensorrt(home, cpu, config)
-            yield _checked("gallery", partial(_gallery, home, key_file, cpu))
+            yield from _tensorrt(home, bundle, cpu, config)
+            best = cpu
+        yield _checked("gallery", partial(_gallery, home, key_file, best))
     yield _checked("disk", partial(_disk, home))
     if config:
         yield from _hardware(home, config)
@@ -73,10 +78,10 @@ def _checked(part: str, check: Callable[[], str]) -> Finding:
         return Finding(part, "fail", str(error))
 
 
-def _tensorrt(home: Home, cpu: Recognizer, config: Config | None) -> Iterator[Finding]:
+def _tensorrt(home: Home, bundle: Bundle, cpu: Recognizer, config: Config | None) -> Iterator[Finding]:
     asked, precision = (config.model.backend, config.model.precision) if config else ("auto", "fp16")
     try:
-        gpu = Recognizer("tensorrt", bundle=cpu.bundle, engines=home.engines, precision=precision)
+        gpu = Recognizer("tensorrt", home=home.folder, bundle=bundle, precision=precision)
     except BackendError as error:
         expected = asked == "tensorrt" or (asked == "auto" and nvidia.has_gpu())
         yield Finding("tensorrt", "fail" if expected else "note", str(error))
@@ -86,9 +91,21 @@ def _tensorrt(home: Home, cpu: Recognizer, config: Config | None) -> Iterator[Fi
         yield _checked("agreement", partial(_agreement, cpu, gpu))
 
 
+def _tells_eyes_apart(recognizer: Recognizer) -> str:
+    scores = _scores(recognizer)
+    if not scores[0, 1] >= COMPARE_THRESHOLD > scores[0, 2]:
+        raise BackendError("it does not tell two drawn eyes apart; reinstall edgeiris")
+    return f"a drawn eye scores {scores[0, 1]:.0f} against itself and {scores[0, 2]:.0f} against another"
+
+
+def _scores(recognizer: Recognizer) -> Array:
+    return recognizer.compare_all(
+        [recognizer.template(capture(eye, number)) for eye in range(3) for number in range(2)]
+    )
+
+
 def _agreement(cpu: Recognizer, gpu: Recognizer) -> str:
-    images = [capture(eye, number) for eye in range(3) for number in range(2)]
-    ours, theirs = (each.compare_all([each.template(image) for image in images]) for each in (cpu, gpu))
+    ours, theirs = _scores(cpu), _scores(gpu)
     if gpu.backend != "tensorrt":
         raise BackendError(f"TensorRT failed on real work: {gpu.runner.note}")
     drift = np.abs(ours - theirs)

@@ -49,9 +49,7 @@ class Gatekeeper:
         with ExitStack() as stack:
             model = config.model
             self.recognizer = stack.enter_context(
-                Recognizer(
-                    model.backend, 1, bundle=home.bundle_folder(), engines=home.engines, precision=model.precision
-                )
+                Recognizer(model.backend, 1, home=home.folder, precision=model.precision, screener=model.screener)
             )
             self.gallery = stack.enter_context(
                 Gallery(
@@ -69,6 +67,11 @@ class Gatekeeper:
         spacing = _TRY_SPACING if live else 0.0
         self.visits = Visits(config.decision, pause, self.gallery.search, self.recognizer.compare, spacing)
         self._tidy_at = 0.0
+
+    @property
+    def fallen_back(self) -> bool:
+        """The classic path is serving because the networks would not load."""
+        return self.recognizer.backend == "classic" != self._config.model.backend
 
     def look(self, now: float, image: Image) -> Iterator[Verdict]:
         try:

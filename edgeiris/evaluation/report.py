@@ -10,6 +10,7 @@ from edgeiris.errors import EdgeIrisError, UnusableImage
 from edgeiris.evaluation import pairs
 from edgeiris.evaluation.dataset import Sample
 from edgeiris.evaluation.open_set import OpenSet, open_set
+from edgeiris.evaluation.screening import Screening, measure
 from edgeiris.images import read_image
 from edgeiris.parallel import Progress, in_order
 from edgeiris.recognizer import Recognizer
@@ -21,6 +22,7 @@ MOST_IMAGES = 20_000  # the scores of all pairs are held in memory
 
 @dataclass(frozen=True)
 class Report:
+    backend: str
     images: int
     eyes: int
     unusable: dict[str, str]  # reason, by path
@@ -32,10 +34,12 @@ class Report:
     operating_points: list[pairs.OperatingPoint]
     promises: list[pairs.Promise]
     worst_promise: pairs.Promise | None  # searched in steps of 0.05
+    screening: Screening
     open_set: OpenSet
 
     def lines(self) -> Iterator[str]:
         yield f"{self.images:,} images of {self.eyes:,} eyes; {len(self.unusable):,} unusable, counted as misses"
+        yield f"back end {self.backend}"
         yield f"{self.genuine_pairs:,} genuine pairs, {self.impostor_pairs:,} impostor pairs"
         yield f"EER {self.eer:.3%}, rank-1 {self.rank1:.2%}"
         yield ""
@@ -53,7 +57,10 @@ class Report:
             for row in self.promises:
                 yield f"{row.score:5.0f} {row.expected:23,.0f} {row.observed:12,} {row.ratio:7.2f}"
             yield f"the highest ratio is {worst.ratio:.2f}, at score {worst.score:.2f}"
-        door = self.open_set
+        door, screening = self.open_set, self.screening
+        kept = ", ".join(f"{recall:.2%} with {share} discarded" for share, recall in screening.recall.items())
+        yield ""
+        yield f"Screener {screening.screener} ({screening.ms:.2f} ms a probe) keeps of the mates: {kept}"
         yield ""
         yield f"Half of the subjects enrolled, at the default threshold of {door.threshold:.2f}:"
         yield f"  eyes refused at enrolment  {door.refused:,} of {door.eyes:,}"
@@ -86,9 +93,11 @@ def evaluate(
     if len(set(eyes[usable])) < 2:
         path, why = next(iter(failures.items()))
         raise EdgeIrisError(f"fewer than two eyes have a usable image; {path}: {why}")
-    matrix = recognizer.compare_all([template for template in templates if template])
+    found = [template for template in templates if template]
+    matrix = recognizer.compare_all(found)
     scores = pairs.split_scores(matrix, eyes, usable)
     report = Report(
+        backend=recognizer.backend,
         images=len(samples),
         eyes=int(eyes.max()) + 1,
         unusable={str(path): why.reason for path, why in failures.items()},
@@ -100,6 +109,7 @@ def evaluate(
         operating_points=[pairs.operating_point(scores, fmr) for fmr in pairs.FMRS],
         promises=pairs.promises(scores, 1.0),
         worst_promise=max(pairs.promises(scores, 0.05), key=lambda row: row.ratio, default=None),
+        screening=measure(recognizer.screener, found, eyes[usable], matrix),
         open_set=open_set(samples, [None if at in prints else t for at, t in enumerate(templates)], recognizer),
     )
     return report, scores

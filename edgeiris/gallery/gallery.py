@@ -24,6 +24,7 @@ from edgeiris.geometry import crop
 from edgeiris.images import read_image
 from edgeiris.parallel import Progress, in_order
 from edgeiris.recognizer import Recognizer, Source
+from edgeiris.screening.bits import BitScreener
 from edgeiris.template import Template
 
 _CROP_REACH = 1.7  # iris radii: enough lid and corner for any later locator
@@ -90,7 +91,7 @@ class Gallery:
         """One try of an attempt that may make `frames` of them."""
         with self._level(self.database.reading):
             threshold = calibration.threshold(len(self.templates.index), frames, self.budget)
-            score, entry = self._best(probe, *self.templates.index.nearest(probe.code), threshold)
+            score, entry = self._best(probe, *self.templates.index.nearest(probe, self.recognizer.screener), threshold)
             if entry and score >= threshold:
                 return Search(score, threshold, self._people.with_id(entry.person_id), entry.side)
         return Search(score, threshold)
@@ -199,7 +200,7 @@ class Gallery:
     def _refuse_if_taken(
         self, template: Template, known: Person | None, eye: str, tries: int, dropped: tuple[Dropped, ...]
     ) -> None:
-        entries, codes = self.templates.index.nearest(template.code)
+        entries, codes = self.templates.index.nearest(template, BitScreener())  # a weaker one would miss some
         others = [at for at, entry in enumerate(entries) if (entry.person_id, entry.side) != (known and known.id, eye)]
         # A second name slipping through is worse than a rare refusal, so a strict door budget does not apply here.
         threshold = calibration.threshold(len(self.templates.index), tries, max(self.budget, _DUPLICATE_BUDGET))

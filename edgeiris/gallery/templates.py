@@ -20,9 +20,10 @@ _LOADED_AT_ONCE = 4096
 
 class Templates:
     def __init__(self, database: Database, recognizer: Recognizer) -> None:
-        self.index = Index()
+        self.index = Index(cue_size := recognizer.screener.cue_size)
+        self._layout = np.dtype([("code", np.uint64, (2, code.COLUMNS)), ("cue", np.float32, (cue_size,))])
         self._database, self._recognizer = database, recognizer
-        self._model = recognizer.bundle.template_model
+        self._model = recognizer.template_model
         self._last_crop = 0
         with database.reading() as sql:
             self._last_removal: int = sql.execute("SELECT coalesce(max(number), 0) FROM removals").fetchone()[0]
@@ -81,7 +82,8 @@ class Templates:
                 found = {Entry(*row[:3]): row[4] for row in ready if row[4]}
                 kind, open_ = f"code/{self._model}", self._database.vault.open
                 codes = b"".join(open_(_label(kind, entry), sealed) for entry, sealed in found.items())
-                self.index.add(list(found), np.frombuffer(codes, np.uint64).reshape(-1, 2, code.COLUMNS))
+                stored = np.frombuffer(codes, self._layout)
+                self.index.add(list(found), stored["code"], stored["cue"])
                 self._last_crop = ready[-1][0] if ready else self._last_crop
                 if len(ready) < len(rows):
                     return False
@@ -96,9 +98,11 @@ class Templates:
                 self.strip(entry)
 
     def drop_all_but(self, models: list[str]) -> None:
+        """A model's templates are kept whichever screener they were made for."""
+        others = " AND ".join(["model NOT LIKE ? || '%'"] * len(models))
         with self._database.writing() as sql:
             for table in ("codes", "strips"):
-                sql.execute(f"DELETE FROM {table} WHERE model NOT IN ({', '.join('?' * len(models))})", models)
+                sql.execute(f"DELETE FROM {table} WHERE {others}", models)
 
     def unreadable(self) -> list[Entry]:
         """The crops in which this model finds no iris."""
@@ -126,7 +130,9 @@ class Templates:
     def _cache(self, entry: Entry, template: Template | None) -> None:
         seal, key = self._database.vault.seal, (entry.crop, self._model)
         with self._database.writing() as sql:
-            sealed = template and seal(_label(f"code/{self._model}", entry), template.code.tobytes())
+            sealed = template and seal(
+                _label(f"code/{self._model}", entry), template.code.tobytes() + template.cue.tobytes()
+            )
             sql.execute("INSERT OR IGNORE INTO codes VALUES (?, ?, ?)", (*key, sealed))
             if template:
                 sealed = seal(_label(f"strip/{self._model}", entry), template.strip.tobytes())

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-import onnxruntime
 
 from edgeiris.arrays import Array
 from edgeiris.errors import BackendError
@@ -15,6 +14,10 @@ class CpuRunner:
     note = ""
 
     def __init__(self, graphs: Mapping[str, bytes]) -> None:
+        try:
+            import onnxruntime
+        except ImportError as error:
+            raise BackendError(f"ONNX Runtime does not load ({error}); reinstall edgeiris") from None
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # the networks are too small to share out; callers run frames side by side
         options.log_severity_level = 4

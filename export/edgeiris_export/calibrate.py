@@ -12,10 +12,11 @@ from tqdm import tqdm
 from edgeiris import code
 from edgeiris.arrays import Array
 from edgeiris.calibration import Calibration, traits
+from edgeiris.classic import method as classic
 from edgeiris.errors import EdgeIrisError, UnusableImage
 from edgeiris.parallel import in_order
 from edgeiris.runners import Runner
-from edgeiris.template import Template, make_template
+from edgeiris.template import Method, Template, make_template
 from edgeiris.verify import verify
 from edgeiris_export.corpus import Photo
 from edgeiris_export.degrade import Optics, add_glare
@@ -31,6 +32,7 @@ CONDITIONS = {
     "small and soft": Optics(radius=50, blur=2.0, noise=0.015, jpeg=85),
 }
 _GATE_RATE = 2e-3  # share of impostor pairs that reach the pair network
+_NEVER = 1e9  # a gate that no pair reaches
 _PAIR_WEIGHTS = np.arange(0.1, 1.25, 0.1)
 _FEWEST = 30  # impostor pairs above a level, for a group to speak for that level
 _MARGIN = 0.3  # taken off every score, a factor of two, for the cameras that calibration has not seen
@@ -57,15 +59,25 @@ class Group:
 
 
 def calibrate(seed: int, photos: Sequence[Photo], runner: Runner) -> Calibration:
-    groups = compare_groups(seed, photos, runner)
-    _check_enough(groups)
-    draft = _fit_spreads(groups)
-    weigh(groups, draft)
+    groups, draft = _weighed(seed, photos, Method.of_networks(runner.run))
     gate = np.quantile(np.concatenate([group.evidence[~group.genuine] for group in groups]), 1 - _GATE_RATE)
     draft = replace(draft, gate=float(gate))
     ask_pair_network(groups, draft, runner)
     fits = [_fit_curve(groups, replace(draft, pair_weight=round(float(weight), 2))) for weight in _PAIR_WEIGHTS]
     return min(fits, key=lambda fit: miss_rate(groups, fit))
+
+
+def calibrate_classic(seed: int, photos: Sequence[Photo]) -> Calibration:
+    groups, draft = _weighed(seed, photos, classic.METHOD)
+    return _fit_curve(groups, replace(draft, gate=_NEVER))
+
+
+def _weighed(seed: int, photos: Sequence[Photo], method: Method) -> tuple[list[Group], Calibration]:
+    groups = compare_groups(seed, photos, method)
+    _check_enough(groups)
+    draft = _fit_spreads(groups)
+    weigh(groups, draft)
+    return groups, draft
 
 
 def recalibrate(groups: Sequence[Group], base: Calibration, runner: Runner) -> Calibration:
@@ -100,25 +112,25 @@ def miss_rate(groups: Sequence[Group], calibration: Calibration) -> float:
     return float(np.mean([(np.sum(scores < level) + lost) / (len(scores) + lost) for level in (5, 6, 7, 8, 9)]))
 
 
-def compare_groups(seed: int, photos: Sequence[Photo], runner: Runner) -> list[Group]:
+def compare_groups(seed: int, photos: Sequence[Photo], method: Method) -> list[Group]:
     """A mirrored eye is a stranger to everybody else, so each image also stands mirrored, for four times the pairs."""
     groups = []
     cameras = sorted({photo.camera for photo in photos})
     with tqdm(desc="calibrating", total=len(cameras) * len(CONDITIONS)) as bar:
         for camera in cameras:
             own = [photo for photo in photos if photo.camera == camera][:_MOST_IMAGES]
-            clean = list(in_order(lambda photo: _template(photo.image, runner), own))
+            clean = list(in_order(lambda photo: _template(photo.image, method), own))
             for condition in CONDITIONS:
                 views = [(at, mirror) for at in range(len(own)) for mirror in (False, True)]
-                look = partial(_seen, seed, own, clean, condition, runner)
+                look = partial(_seen, seed, own, clean, condition, method)
                 groups.append(_group(f"{camera}, {condition}", own, views, list(in_order(look, views))))
                 bar.update()
     return [group for group in groups if (~group.genuine).sum() >= 2 * _FEWEST]
 
 
-def _template(image: Array, runner: Runner) -> Template | None:
+def _template(image: Array, method: Method) -> Template | None:
     try:
-        return make_template(np.ascontiguousarray(image), runner.run)
+        return make_template(np.ascontiguousarray(image), method)
     except UnusableImage:
         return None
 
@@ -128,7 +140,7 @@ def _seen(
     photos: Sequence[Photo],
     clean: Sequence[Template | None],
     condition: str,
-    runner: Runner,
+    method: Method,
     view: tuple[int, bool],
 ) -> Template | None:
     at, mirror = view
@@ -137,7 +149,7 @@ def _seen(
     rng, image, iris = seeded(seed, condition, 2 * at + mirror), photos[at].image, found.eye.iris
     if condition == "glare":
         image = add_glare(rng, image, iris.x, iris.y, iris.radius)[0]
-    return _template(CONDITIONS[condition].apply(rng, cv2.flip(image, 1) if mirror else image, iris.radius)[0], runner)
+    return _template(CONDITIONS[condition].apply(rng, cv2.flip(image, 1) if mirror else image, iris.radius)[0], method)
 
 
 def _group(name: str, photos: Sequence[Photo], views: list[tuple[int, bool]], made: list[Template | None]) -> Group:

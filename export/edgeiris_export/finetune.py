@@ -11,6 +11,7 @@ from edgeiris.bundle import Bundle
 from edgeiris.calibration import Calibration
 from edgeiris.errors import BundleError
 from edgeiris.runners.cpu import CpuRunner
+from edgeiris.template import Method
 from edgeiris.verify import COLUMNS
 from edgeiris_export.assemble import state_of, with_networks
 from edgeiris_export.calibrate import compare_groups, miss_rate, recalibrate
@@ -75,7 +76,7 @@ def finetune(run: Run, base: Bundle, sources: Sequence[Path], terms: Sequence[st
 
 def _standing(run: Run, bundle: Bundle, base: Calibration, photos: Sequence[Photo]) -> Standing:
     runner = CpuRunner(bundle.graphs)
-    groups = compare_groups(run.seed, photos, runner)
+    groups = compare_groups(run.seed, photos, Method.of_networks(runner.run))
     calibration = recalibrate(groups, base, runner)
     genuine = np.sort(np.concatenate([calibration.score(group.evidence[group.genuine]) for group in groups]))
     return Standing(calibration, miss_rate(groups, calibration), float(genuine[: len(genuine) // 10 + 1].mean()))

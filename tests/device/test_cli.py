@@ -109,7 +109,7 @@ def test_doctor_compares_back_ends_and_names_each_fix(cli, file, engines, relay,
     passed = {row["part"] for row in lines(out) if row["state"] == "ok"}
     assert (code, passed) == (
         0,
-        {"config", "bundle", "cpu", "tensorrt", "agreement", "gallery", "disk", "camera", "relay"},
+        {"config", "bundle", "classic", "cpu", "tensorrt", "agreement", "gallery", "disk", "camera", "relay"},
     )
     assert "research" in out
     assert relay.openings == 0

@@ -20,7 +20,7 @@ def cache(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=["fp16", "fp32"])
 def gpu(request, cache):
-    with Recognizer("tensorrt", engines=cache, precision=request.param) as recognizer:
+    with Recognizer("tensorrt", home=cache, precision=request.param) as recognizer:
         yield recognizer
         assert recognizer.backend == "tensorrt", recognizer.runner.note
 
@@ -53,5 +53,5 @@ def test_a_gallery_enrolled_on_the_cpu_serves_the_gpu(gpu, gallery, home, pictur
 
 
 def test_the_process_ends_cleanly_without_close(python, cache):
-    done = python("import edgeiris, sys; r = edgeiris.Recognizer('tensorrt', engines=sys.argv[1])", cache)
+    done = python("import edgeiris, sys; r = edgeiris.Recognizer('tensorrt', home=sys.argv[1])", cache)
     assert done.returncode == 0, done.stderr

@@ -19,6 +19,7 @@ from edgeiris.parallel import in_order
 from edgeiris.runners import half
 from edgeiris.runners.cpu import CpuRunner
 from edgeiris.runners.selftest import self_test
+from edgeiris.template import Method
 
 NEAR = (5, 10)  # the scores that thresholds have, from one template to a hundred thousand
 
@@ -50,6 +51,7 @@ def with_every_rounding(graph):
 full, halved = edgeiris.Recognizer("cpu"), edgeiris.Recognizer("cpu")
 graphs = {n: with_every_rounding(g) if half.is_halved(n, "fp16") else g for n, g in full.bundle.graphs.items()}
 halved.runner = CpuRunner(graphs)
+halved.method = Method.of_networks(halved.runner.run)
 halved.cascade = replace(halved.cascade, runner=halved.runner)
 print(f"self-test: off by at most {self_test(halved.runner, full.bundle, 'fp16'):.2g}")
 for manifest in sys.argv[1:]:
@@ -64,6 +66,6 @@ for manifest in sys.argv[1:]:
     eyes = np.unique([sample.identity for sample in samples], return_inverse=True)[1]
     worst = max(row.ratio for row in pairs.promises(pairs.split_scores(rounded, eyes, usable), 0.05))
     print(
-        f"{Path(manifest).stem}: {len(moves)} pairs score {NEAR[0]} to {NEAR[1]}; they move by {moves.max(initial=0):.3f} "
+        f"{Path(manifest).stem}: {len(moves)} pairs score {NEAR[0]} to {NEAR[1]}; moved by {moves.max(initial=0):.3f} "
         f"at most and {moves.sum() / max(1, len(moves)):.3f} on average; observed ÷ promised FMR is at most {worst:.2f}"
     )

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from edgeiris.bench import SHORTLIST, time_stages
 from edgeiris.console import complain
-from edgeiris.errors import BackendError, EdgeIrisError
+from edgeiris.errors import BackendError, BundleError, EdgeIrisError
 from edgeiris.home import Home
 from edgeiris.recognizer import Recognizer
 from edgeiris_device.commands.opening import say
@@ -17,13 +17,13 @@ def bench(options: Namespace) -> None:
     if options.templates > _MOST_TEMPLATES:
         raise EdgeIrisError(f"--templates is at most {_MOST_TEMPLATES:,}")
     home, notes = Home.find(options.home), _NOTES | {"screen": f"{options.templates:,} templates"}
-    for backend in ("cpu", "tensorrt"):
+    for backend in ("tensorrt", "cpu", "classic"):
         try:
-            with Recognizer(backend, 1, bundle=home.bundle_folder(), engines=home.engines) as recognizer:
+            with Recognizer(backend, 1, home=home.folder) as recognizer:
                 times = time_stages(recognizer, options.templates, options.repeats)
                 if recognizer.backend != backend:
                     raise BackendError(f"it failed while it was timed: {recognizer.runner.note}")
-        except BackendError as error:
+        except (BackendError, BundleError) as error:
             complain(f"{backend}: not timed: {error}")
             continue
         for stage, ms in times.items():

@@ -22,9 +22,8 @@ def say(options: Namespace, fields: Mapping[str, object], text: str) -> None:
 def open_recognizer(options: Namespace) -> "Recognizer":
     from edgeiris.recognizer import Recognizer
 
-    home = Home.find(options.home)
-    bundle = getattr(options, "bundle", None) or home.bundle_folder()
-    return Recognizer(options.backend, options.threads, bundle=bundle, engines=home.engines)
+    trial = {key: getattr(options, key) for key in ("bundle", "screener") if key in options}
+    return Recognizer(options.backend, options.threads, home=Home.find(options.home).folder, **trial)
 
 
 @contextmanager

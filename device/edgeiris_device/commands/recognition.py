@@ -4,9 +4,6 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
-from pathlib import Path
-
-import cv2
 
 from edgeiris.calibration import COMPARE_THRESHOLD
 from edgeiris.console import complain
@@ -15,7 +12,7 @@ from edgeiris.gallery.gallery import Gallery
 from edgeiris.images import read_image
 from edgeiris.names import side_in_name
 from edgeiris.parallel import in_order
-from edgeiris.picture import comparison_picture
+from edgeiris.picture import comparison_picture, save_picture
 from edgeiris.template import Template
 from edgeiris_device.commands.opening import open_gallery, open_recognizer, say
 
@@ -23,11 +20,6 @@ _NOTHING = dict.fromkeys(("image", "decision", "person", "eye", "score", "thresh
 
 
 def compare(options: Namespace) -> int:
-    picture: Path | None = options.picture
-    if picture and picture.suffix.lower() not in (".png", ".jpg", ".jpeg"):
-        raise EdgeIrisError(f"{picture}: --picture writes a .png or .jpg file")
-    if picture and picture.exists() and any(Path(path).exists() and picture.samefile(path) for path in options.images):
-        raise EdgeIrisError(f"{picture}: --picture would overwrite an image that is being compared")
     with open_recognizer(options) as recognizer:
         first, second = (recognizer.attempt(path) for path in options.images)
         if not (isinstance(first, Template) and isinstance(second, Template)):
@@ -38,11 +30,9 @@ def compare(options: Namespace) -> int:
         score = recognizer.compare(first, second)
     decision = "match" if score >= COMPARE_THRESHOLD else "no_match"
     text = f"{decision.replace('_', ' ')}: score {score:.1f}, threshold {COMPARE_THRESHOLD:.1f}"
-    if picture:
-        drawing = comparison_picture(
-            (read_image(options.images[0]), read_image(options.images[1])), (first, second), text
-        )
-        picture.write_bytes(cv2.imencode(picture.suffix, drawing)[1].tobytes())
+    if options.picture:
+        images = read_image(options.images[0]), read_image(options.images[1])
+        save_picture(options.picture, comparison_picture(images, (first, second), text), options.images)
     say(options, {"decision": decision, "score": score, "threshold": COMPARE_THRESHOLD, "reason": None}, text)
     return int(decision != "match")
 

@@ -16,7 +16,8 @@ def status(options: Namespace) -> int:
     note = f" ({state['backend_note']})" if state["backend_note"] else ""
     rows = [
         ("back end", f"{state['backend']}{note}" if state["backend"] else "none"),
-        ("gallery", f"{state['templates']:,} templates, bundle {state['bundle']}" if state["bundle"] else "not open"),
+        ("gallery", f"{state['templates']:,} templates" if state["backend"] else "not open"),
+        ("bundle", state["bundle"] or "none"),
         ("camera", f"{state['frames_per_second']} frames a second; the last look took {state['look_ms']} ms"),
         ("door", state["door"] + ", in lockdown" * state["lockdown"]),
         ("alarms", ", ".join(state["alarms"]) or "none"),

@@ -40,7 +40,7 @@ def train_pair(run: Run, cameras: Callable[[], Sequence[Camera]], encoder: Encod
 
 
 def fit_pairs(run: Run, phase: Phase, model: PairNet, pool: Callable[[], Pool], width: int) -> None:
-    fit(run, phase, model, lambda: partial(_batch, pool=pool(), width=width), partial(_loss, model))
+    fit(run, phase, model, lambda: partial(_batch, pool=pool(), width=width), partial(loss, model))
 
 
 def mine_pairs(run: Run, cameras: Sequence[Camera], encoder: Encoder, groups: int) -> Pool:
@@ -75,7 +75,7 @@ def _batch(rng: np.random.Generator, pool: Pool, width: int) -> tuple[Array, ...
     return np.stack(pairs), np.repeat(np.array([0, 2], np.float32), half)
 
 
-def _loss(model: PairNet, batch: list[Tensor], done: float) -> Tensor:
+def loss(model: PairNet, batch: list[Tensor], done: float) -> Tensor:
     pairs, targets = batch
     penalty = sum(weight.square().sum() for name, weight in model.named_parameters() if name.endswith("weight"))
     result: Tensor = (model(pairs)[:, 0] - targets).square().mean() + _L2 / 2 * penalty

@@ -1,0 +1,1 @@
+"""The JIRIS path: recognition with no trained weights."""

@@ -1,0 +1,28 @@
+"""The pair network as a screener: a strip is paired with itself, and read off after the network's last pool."""
+
+import numpy as np
+import onnx
+
+from edgeiris.arrays import Array, Image
+from edgeiris.networks import INPUT, NETWORKS
+from edgeiris.runners.cpu import CpuRunner
+from edgeiris.template import Template
+from edgeiris.verify import pair_input
+
+
+class Layer19Screener:
+    name, share = "layer19", 0.1
+
+    def __init__(self, pair_graph: bytes) -> None:
+        model = onnx.shape_inference.infer_shapes(onnx.load_from_string(pair_graph))
+        last_pool = [node for node in model.graph.node if node.op_type == "MaxPool"][-1]
+        front = onnx.utils.Extractor(model).extract_model([INPUT], [last_pool.output[0]])
+        self._runner = CpuRunner({self.name: front.SerializeToString()})
+        self.cue_size = int(self._runner.run(self.name, np.zeros(NETWORKS["pair"].least, np.float32)).size)
+
+    def cue(self, image: Image, template: Template) -> Array:
+        values = self._runner.run(self.name, pair_input(template.strip, template.strip, 0)[None]).ravel()
+        return np.asarray(values / (np.linalg.norm(values) + 1e-9))
+
+    def distances(self, probe: Template, bits: Array, cues: Array) -> Array:
+        return np.asarray(1 - cues @ probe.cue)
