@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ _RETRY_SECONDS = 5.0  # to load a model or gallery that would not
 _REST = (0.1, 0.3)  # seconds between looks while nobody waits for a decision: at least, at most
 _IDLE_SHARE = 0.02  # of a core, for those looks
 _STUCK_SECONDS = 5.0
+_LOADING_SECONDS = 1800.0
 _FALLBACK_ALARM = "classic_fallback"
 
 
@@ -156,7 +158,7 @@ class Daemon:
             except GalleryError as error:
                 self._faults.report("gallery", error)
 
-    def _progress(self, *_: int) -> None:
+    def _progress(self) -> None:
         """Feed the watchdog, as long as the door's thread is turning too."""
         self._turned_at = time.monotonic()
         if self._turned_at - self._outlet.keeper.beat < _STUCK_SECONDS:
@@ -214,7 +216,21 @@ class Daemon:
             last_relay.forget(self._home.folder)
 
     def _open_gatekeeper(self, config: Config) -> Gatekeeper:
-        return Gatekeeper(config, self._home, self._key_file, self._clock, self._faults, self._progress)
+        """Building engines or deriving templates can take minutes, which the watchdog must not take for a hang."""
+        deadline = time.monotonic() + _LOADING_SECONDS
+
+        def derived(done: int, total: int) -> None:
+            nonlocal deadline
+            deadline = time.monotonic() + _LOADING_SECONDS
+            notify(f"STATUS=deriving templates, {done} of {total}" if done < total else "STATUS=")
+            if self._stopping:
+                raise EOFError  # what is derived so far is kept
+
+        with ThreadPoolExecutor(1) as loader:
+            loading = loader.submit(Gatekeeper, config, self._home, self._key_file, self._clock, self._faults, derived)
+            while not wait([loading], _CHORE_SECONDS).done and time.monotonic() < deadline:
+                self._progress()
+            return loading.result()
 
     def _lose_gatekeeper(self, error: Exception) -> None:
         """Stay up only if that serves somebody: otherwise ending tells the operator, or systemd, more clearly."""

@@ -38,7 +38,7 @@ class Outlet:
         return self.keeper.busy() or bool(self._panel and self._panel.busy())
 
     def state(self) -> str:
-        panel = self._panel and f"panel {'online' if self._panel.online else 'offline'}"
+        panel = f"panel {'online' if self._panel.online else 'offline'}" if self._panel else None
         return ", ".join(filter(None, [self.keeper.state() if self._has_relay else None, panel]))
 
     def close(self) -> None:

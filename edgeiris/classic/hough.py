@@ -74,7 +74,7 @@ def _pupils(frame: Pyramid, step: float) -> Iterator[tuple[float, Boundary]]:
         rows, columns = (int(side / cell) + 1 for side in shape)
         x, y = np.rint((xs - radius * cos) / cell).astype(int), np.rint((ys - radius * sin) / cell).astype(int)
         inside = (x >= 0) & (x < columns) & (y >= 0) & (y < rows)
-        votes = np.bincount((y * columns + x)[inside], weights[inside], rows * columns).astype(np.float32)
+        votes: Array = np.bincount((y * columns + x)[inside], weights[inside], rows * columns).astype(np.float32)
         votes = cv2.GaussianBlur(votes.reshape(rows, columns), (3, 3), 1)
         _, best, _, (column, row) = cv2.minMaxLoc(votes * cv2.resize(darkness, (columns, rows)))
         peaks.append((best / (radius + 2) / cell**0.5, Boundary(column * cell, row * cell, radius)))
@@ -106,7 +106,7 @@ def _edge(tones: Array, plain_tones: Array, pupil: Boundary) -> float:
     # Removing glints also removes the skin between lashes, so the inside is judged as it was, but for what shines.
     inside = np.where(plain[:3] > rings[3].mean() + 0.2, rings[:3], plain[:3])
     gains = np.sort(rings[3] - np.maximum(rings[2], np.sort(inside, None)[7 * len(RAYS) // 4]))
-    return float(gains[len(gains) // 6 : len(gains) // 2].mean()) * min(1.0, pupil.radius / 12) ** 0.5
+    return float(gains[len(gains) // 6 : len(gains) // 2].mean() * min(1.0, pupil.radius / 12) ** 0.5)
 
 
 def _refined(frame: Pyramid, pupil: Boundary) -> Boundary:

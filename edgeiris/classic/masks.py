@@ -33,8 +33,8 @@ def find_visible(frame: Pyramid, pupil: Boundary, iris: Boundary) -> Eye:
     spread = float(np.median(np.abs(tones[tissue] - middle))) + 0.015 if tissue.any() else 0.0
     # The tissue next to the pupil is dark by nature.
     hidden = (tones > middle + 4.5 * spread + 0.1) | ((tones < middle - 4 * spread - 0.05) & (from_pupil > 4))
-    hidden = cv2.dilate(hidden.view(np.uint8), np.ones((3, 3), np.uint8))
-    return Eye(pupil, iris, (opened & (hidden == 0)).astype(np.float32), window)
+    grown = cv2.dilate(hidden.view(np.uint8), np.ones((3, 3), np.uint8))
+    return Eye(pupil, iris, (opened & (grown == 0)).astype(np.float32), window)
 
 
 def _below_lid(edges: Array, heights: Array) -> Array:

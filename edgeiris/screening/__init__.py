@@ -8,7 +8,7 @@ from edgeiris.arrays import Array, Image
 from edgeiris.template import Template
 
 SCREENERS = ("bits", "layer19", "som")
-_FEWEST = 96  # kept
+_FEWEST = 128  # kept
 
 
 class Screener(Protocol):

@@ -7,13 +7,26 @@ from edgeiris.arrays import Array, Image
 from edgeiris.template import Template
 
 BYTES = 256
-_RINGS = 4  # the inner ones, which lids seldom hide
+
+
+def _best_cells() -> Array:
+    """Those that lids hide least: under a lid all signs are alike, which would make two narrow eyes neighbours.
+
+    They lie in a chessboard, because neighbouring cells say much the same.
+    """
+    column, ring = np.indices((code.COLUMNS, code.RINGS))
+    down = np.sin(2 * np.pi * column / code.COLUMNS)
+    hidden = np.abs(ring - 1.5) + np.where(down > 0, 2, 12) * down**2 + 99 * ((column + ring) % 2)
+    return np.sort(np.argsort(hidden.ravel(), kind="stable")[:BYTES])
+
+
+_CELLS = _best_cells()
 
 
 def screening_bits(codes: Array) -> Array:
-    """N×256 bytes: the signs of the inner rings, in a chessboard, because neighbouring cells say much the same."""
-    cells = np.ascontiguousarray(codes[:, 0]).view(np.uint8).reshape(len(codes), code.COLUMNS, code.RINGS)
-    return np.concatenate([cells[:, 0::2, 0:_RINGS:2], cells[:, 1::2, 1:_RINGS:2]], 1).reshape(len(codes), BYTES)
+    """N×256 bytes of signs."""
+    cells = np.ascontiguousarray(codes[:, 0]).view(np.uint8).reshape(len(codes), code.COLUMNS * code.RINGS)
+    return cells.take(_CELLS, 1)
 
 
 class BitScreener:

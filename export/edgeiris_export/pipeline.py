@@ -16,7 +16,7 @@ from edgeiris_export.convert import as_function
 from edgeiris_export.corpus import Photo, read_corpus
 from edgeiris_export.crops import cut_out
 from edgeiris_export.encoder.train import train_encoder
-from edgeiris_export.locator.train import train_locator
+from edgeiris_export.locator.train import harden_locator, train_locator
 from edgeiris_export.loop import Run
 from edgeiris_export.pair.network import describe
 from edgeiris_export.pair.train import train_pair
@@ -29,6 +29,7 @@ def train(run: Run, sources: Sequence[Path], terms: Sequence[str]) -> Bundle:
     cameras = cache(lambda: cut_out(photos, as_function("locator", locator)))
     encoder = train_encoder(run, cameras)
     pair = train_pair(run, cameras, as_function("encoder", encoder))
+    harden_locator(run, photos, locator)
     provenance: dict[str, object] = {
         "seed": run.seed,
         "effort": run.effort,

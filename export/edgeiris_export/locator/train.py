@@ -22,11 +22,26 @@ PHASES = (
     (Phase("locator-2", 4500, 4e-3, 1.5e-3), 0.16),
     (Phase("locator-3", 13000, 3e-3), 0.08),
 )
+HARDENING = Phase("locator-4", 3500, 1.2e-3)
+_GLINTLESS = 0.3
 
 
 def train_locator(run: Run, photos: list[Photo]) -> LocatorNet:
     run.seed_weights()
     model = LocatorNet()
+    for phase, reach in PHASES:
+        fit(run, phase, model, partial(_batches, run, photos, model, phase.name, reach, 0.0), partial(_loss, model))
+    return model
+
+
+def harden_locator(run: Run, photos: list[Photo], model: LocatorNet) -> None:
+    """Every training camera puts glints in the pupil, and the locator comes to rely on them: wean it."""
+    phase, reach = PHASES[-1]
+    batches = partial(_batches, run, photos, model, phase.name, reach, _GLINTLESS)
+    fit(run, HARDENING, model, batches, partial(_loss, model))
+
+
+def _batches(run: Run, photos: list[Photo], model: LocatorNet, name: str, reach: float, glintless: float) -> Batches:
     usable = {at: photo for at, photo in enumerate(photos) if not photo.held_out}
 
     def masked() -> labels.Labels:
@@ -34,20 +49,16 @@ def train_locator(run: Run, photos: list[Photo]) -> LocatorNet:
         eyes = {at: labels.from_mask(p, p.sample.mask, rng) for at, p in usable.items() if p.sample.mask}
         return {at: eye for at, eye in eyes.items() if eye}
 
-    def batches(phase: Phase, reach: float) -> Batches:
-        known = labels.cached(run.work / "masks.npz", masked)
-        if reach:
-            rest = {at: photo for at, photo in usable.items() if at not in known}
-            label = partial(labels.from_model, rest, as_function("locator", model), reach)
-            known |= labels.cached(run.work / f"{phase.name}-labels.npz", label)
-        cameras = defaultdict(list)
-        for at, eye in known.items():
-            cameras[photos[at].camera].append((Pyramid(photos[at].image), eye))
-        return partial(views.batch, groups=[*cameras.values(), _drawn(max(8, min(150, len(photos) // 10)))])
-
-    for phase, reach in PHASES:
-        fit(run, phase, model, partial(batches, phase, reach), partial(_loss, model))
-    return model
+    known = labels.cached(run.work / "masks.npz", masked)
+    if reach:
+        rest = {at: photo for at, photo in usable.items() if at not in known}
+        label = partial(labels.from_model, rest, as_function("locator", model), reach)
+        known |= labels.cached(run.work / f"{name}-labels.npz", label)
+    cameras = defaultdict(list)
+    for at, eye in known.items():
+        cameras[photos[at].camera].append((Pyramid(photos[at].image), eye))
+    groups = [*cameras.values(), _drawn(max(8, min(150, len(photos) // 10)))]
+    return partial(views.batch, groups=groups, glintless=glintless)
 
 
 @cache

@@ -17,17 +17,24 @@ _LINE = np.arange(VIEW, dtype=np.float32)
 _CELLS = 2 * np.arange(VIEW // 2, dtype=np.float32) + 0.5  # the maps' cells, in view pixels
 
 
-def batch(rng: np.random.Generator, groups: Sequence[Sequence[Labelled]], size: int = 32) -> tuple[Array, ...]:
-    """Views, their target maps, and which are close views of an eye. Larger groups are drawn somewhat more often."""
+def batch(
+    rng: np.random.Generator, groups: Sequence[Sequence[Labelled]], glintless: float, size: int = 32
+) -> tuple[Array, ...]:
+    """Views, their target maps, and which are close views of an eye. Larger groups are drawn somewhat more often.
+
+    `glintless` is the share of eyes whose pupil is painted flat, as a camera with lamps far off its axis sees it.
+    """
     shares = np.sqrt([len(group) for group in groups])
     views, targets, close = [], [], []
     for group in rng.choice(len(groups), size, p=shares / shares.sum()).tolist():
-        frame, eye = groups[group][rng.integers(len(groups[group]))]
+        frame, eye = groups[group][int(rng.integers(len(groups[group])))]
         kind = rng.choice(4, p=[0.56, 0.32, 0.06, 0.06])
         if kind == 3:
             view, target = _backdrop(rng, frame, eye), np.zeros((3, VIEW // 2, VIEW // 2), np.float32)
         else:
             view, target = _view(rng, frame, eye, wide=kind == 1 or (kind == 2 and rng.random() < 0.5), shut=kind == 2)
+        if glintless and rng.random() < glintless and target[2].max() > 0.5:
+            view = _without_glints(rng, view, target)
         views.append(brightness(_exposed(rng, view))[None])
         targets.append(target)
         close.append(kind == 0)
@@ -68,6 +75,16 @@ def _view(rng: np.random.Generator, frame: Pyramid, eye: Eye, wide: bool, shut: 
         view, hidden = add_glare(rng, view, x, y, radius * (1 if rng.random() < 0.7 or not wide else 2.5))
         visible *= 1 - _halved(hidden)
     return view, np.stack([pupil, iris, visible]) * np.float32(not shut)
+
+
+def _without_glints(rng: np.random.Generator, view: Image, target: Array) -> Image:
+    pupil, _, visible = (cv2.resize(plane, _SHAPE) for plane in target)
+    if rng.random() < 0.3:
+        view = cv2.morphologyEx(view, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
+    tone = np.median(view[visible > visible.max() / 2]) * rng.uniform(0, 0.55)
+    rows = np.flatnonzero(visible.max(1) > visible.max() / 2)
+    pupil[: rows[0]] = 0  # a lid stays in front of it
+    return to_image(view + (tone - view.astype(np.float32)) * np.clip(2 * pupil - 0.5, 0, 1))
 
 
 def _onto_unit(matrix: Array, frame: Pyramid) -> Array:

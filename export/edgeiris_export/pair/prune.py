@@ -42,7 +42,7 @@ def prune_channels(model: PairNet, budget: int = BUDGET) -> PairNet:
     blocks = [
         (float(norm[block].mean() / norm.mean()), at, block)
         for at, norm in enumerate(norms)
-        for block in norm.argsort(descending=True).split(_BLOCK)[1:]  # type: ignore[no-untyped-call]
+        for block in norm.argsort(descending=True).split(_BLOCK)[1:]
     ]
     for _, at, block in sorted(blocks, key=lambda ranked: ranked[0]):
         if norms[at][block].max() < THRESHOLD or flops(widths()) > budget:
