@@ -106,6 +106,8 @@ def _edge(tones: Array, plain_tones: Array, pupil: Boundary) -> float:
     # Removing glints also removes the skin between lashes, so the inside is judged as it was, but for what shines.
     inside = np.where(plain[:3] > rings[3].mean() + 0.2, rings[:3], plain[:3])
     gains = np.sort(rings[3] - np.maximum(rings[2], np.sort(inside, None)[7 * len(RAYS) // 4]))
+    # A dark iris is a dark disc too, but with a darker one at its centre.
+    gains -= max(0.0, float(np.sort(rings[2])[len(RAYS) // 4] - np.sort(rings[0])[len(RAYS) // 4]) - 0.25)
     return float(gains[len(gains) // 6 : len(gains) // 2].mean() * min(1.0, pupil.radius / 12) ** 0.5)
 
 

@@ -1,5 +1,6 @@
 """Which of the images offered for one eye are fit to enrol."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from edgeiris.template import Template
 
 MOST_IMAGES = 50  # in one enrolment, as every pair of them is compared
 SAME_EYE = 5.0  # the score at which two images offered for one eye are taken to show it
+_PROVEN = 8.0  # a score that opens a door
 
 
 @dataclass(frozen=True)
@@ -20,20 +22,28 @@ class Enrolment:
     dropped: tuple[Dropped, ...]
 
 
-def sift(made: list[Template | UnusableImage]) -> tuple[dict[int, Template], list[Dropped]]:
-    """The good templates by position, each once, and why the others were dropped."""
-    good: dict[int, Template] = {}
+def sift(
+    made: list[Template | UnusableImage], compare_all: Callable[[list[Template]], Array]
+) -> tuple[dict[int, Template], Array, list[Dropped]]:
+    """The fit templates by position, each once; their scores against each other; and why the others were dropped."""
+    usable: dict[int, Template] = {}
     dropped = []
     for position, template in enumerate(made):
         if isinstance(template, UnusableImage):
             dropped.append(Dropped(position, template.reason, str(template)))
-        elif flaw := template.quality.flaw:
-            dropped.append(Dropped(position, *flaw))
-        elif any(np.array_equal(template.code, other.code) for other in good.values()):
+        elif any(np.array_equal(template.code, other.code) for other in usable.values()):
             dropped.append(Dropped(position, "repeat", "the same picture was given twice; take another"))
         else:
-            good[position] = template
-    return good, dropped
+            usable[position] = template
+    scores, flaws = compare_all(list(usable.values())), [template.quality.flaw for template in usable.values()]
+    fit = np.array([not flaw for flaw in flaws], bool)
+    if not fit.any() or not agreeing(scores[np.ix_(fit, fit)], None).any():
+        # Some people's eyes never open wide. Rather than shut them out, take images that prove good enough by matching.
+        sparse = np.array([bool(flaw and flaw[0] in ("occluded", "low_detail")) for flaw in flaws], bool)
+        fit |= sparse & ((scores >= _PROVEN) & ~np.eye(len(fit), dtype=bool)).any(1)
+    dropped += [Dropped(at, *flaw) for at, flaw, kept in zip(usable, flaws, fit, strict=True) if flaw and not kept]
+    good = {position: template for (position, template), kept in zip(usable.items(), fit, strict=True) if kept}
+    return good, scores[np.ix_(fit, fit)], sorted(dropped, key=lambda drop: drop.position)
 
 
 def agreeing(scores: Array, match_enrolled: Array | None) -> Array:

@@ -114,11 +114,10 @@ class Gallery:
         if not 0 < len(sources) <= MOST_IMAGES:
             raise EnrolmentRefused("image_count", f"enrol 1 to {MOST_IMAGES} images of an eye at a time")
         read = list(in_order(self._read, sources, self.recognizer.threads))
-        good, dropped = sift([template for _, template in read])
+        good, scores, dropped = sift([template for _, template in read], self.recognizer.compare_all)
         if not good:
             reason = dropped[0].reason if len({drop.reason for drop in dropped}) == 1 else "poor_images"
             raise EnrolmentRefused(reason, "no image is fit to enrol", tuple(dropped))
-        scores = self.recognizer.compare_all(list(good.values()))
 
         with self._level(self.database.writing):
             known = self._people.find(name)

@@ -103,7 +103,9 @@ def test_finetuning_inherits_the_terms_and_never_scores_more_boldly(manifest, tm
 
 
 def test_a_finetune_that_is_worse_is_refused(manifest, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(finetune, "ENCODER", replace(finetune.ENCODER, rate=-2e-3))  # it unlearns
+    loss = finetune.encoder_training.loss
+    monkeypatch.setattr(finetune.encoder_training, "loss", lambda *given, done: -loss(*given, done).log())  # unlearn
+    monkeypatch.setattr(finetune, "ENCODER", replace(finetune.ENCODER, rate=1e-3))
     assert main(["finetune", str(manifest), "--out", str(tmp_path / "tuned"), "--effort", "0.02"]) == 2
     assert "made it worse" in capsys.readouterr().err
     assert not (tmp_path / "tuned").exists()

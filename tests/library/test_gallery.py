@@ -5,12 +5,14 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from edgeiris import EnrolmentRefused, Gallery, GalleryError, UnusableImage
 from edgeiris.gallery.database import Database
+from edgeiris.gallery.enrolment import sift
 from edgeiris.synthetic import capture, printed
 
 
@@ -175,7 +177,8 @@ def test_racing_writers_make_one_gallery_and_enrol_an_eye_once(home, recognizer,
 
 _WRITER = """if True:
     import resource, sys, edgeiris
-    from edgeiris.synthetic import capture
+    from edgeiris.gallery.enrolment import sift
+from edgeiris.synthetic import capture
     with edgeiris.Gallery(sys.argv[1], edgeiris.Recognizer("cpu")) as gallery:
         resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[3]), resource.RLIM_INFINITY))
         for eye in range(int(sys.argv[2]), 10**6):
@@ -233,3 +236,15 @@ def test_retention_drops_the_oldest_and_trusts_no_doubted_time(gallery):
         gallery.audit.prune(before, keep)
         assert [record["number"] for record in gallery.audit.records()] == left
         assert gallery.audit.verify() == len(left)
+
+
+def test_sparse_images_are_kept_only_where_they_match_and_nothing_better_does(recognizer, template):
+    def sparse(eye, number):
+        return replace(template(eye, number), quality=replace(template(eye, number).quality, visible=0.3))
+
+    def kept(*templates):
+        return list(sift(list(templates), recognizer.compare_all)[0])
+
+    assert kept(sparse(1, 0), sparse(1, 1), sparse(2, 0)) == [0, 1]
+    assert kept(sparse(1, 0), template(1, 1)) == [1]
+    assert kept(sparse(1, 0), sparse(1, 0)) == []

@@ -1,5 +1,6 @@
 """Read a pair network from a checkpoint, with whatever widths pruning left and whatever its layers are called."""
 
+import io
 import pickle
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -15,6 +16,7 @@ from edgeiris_export.assemble import with_networks
 from edgeiris_export.pair.network import POOLS, PairNet, Widths, describe
 
 _WRAPPERS = ("state_dict", "model_state_dict", "model", "net")
+_LARGEST = 256 << 20  # bytes
 _NORM_PARTS = ("weight", "bias", "running_mean", "running_var")
 
 
@@ -76,10 +78,12 @@ def _is_attention(value: Tensor) -> bool:
 
 
 def _read(path: Path) -> dict[str, Tensor]:
+    if path.stat().st_size > _LARGEST:
+        raise ValueError(f"it is over {_LARGEST >> 20} MiB")
+    content = io.BytesIO(path.read_bytes())
     try:
-        with path.open("rb") as file:
-            saved = torch.load(file, "cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, ValueError, KeyError, IndexError):
+        saved = torch.load(content, "cpu", weights_only=True)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, ValueError, KeyError, IndexError):
         raise BundleError(
             f"{path}: damaged, or holds objects that would run code as they load; "
             "save the weights alone, with torch.save(model.state_dict(), path)"
