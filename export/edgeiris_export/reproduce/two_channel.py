@@ -41,12 +41,12 @@ def reproduce(run: Run, sets: Mapping[str, Sequence[Sample]], results: Results) 
     trials = (
         ("Interval", TRAINING, model, interval[TRAINING:]),
         ("V1", 0, model, v1),
-        ("V1", TUNING_V1, fine_tuned(run, "v1", model, v1[:TUNING_V1], share=0.5), v1[TUNING_V1:]),
+        ("V1", TUNING_V1, fine_tuned(run, "v1", model, v1[:TUNING_V1], share=1.5), v1[TUNING_V1:]),
         ("Thousand", 0, model, thousand),
         (
             "Thousand",
             TUNING_THOUSAND,
-            fine_tuned(run, "thousand", model, thousand[:TUNING_THOUSAND]),
+            fine_tuned(run, "thousand", model, thousand[:TUNING_THOUSAND], share=3),
             thousand[TRAINING:],
         ),
     )
