@@ -8,6 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from edgeiris.home import Home
+from edgeiris_device.cameras.frames import Mounting
+from edgeiris_device.cameras.replay import Replay
+from edgeiris_device.daemon import Daemon
 from edgeiris_device.door.osdp import OsdpConfig, OsdpReader
 from edgeiris_device.door.wiegand import Card
 from edgeiris_device.faults import Faults
@@ -20,22 +24,26 @@ pytestmark = pytest.mark.skipif(
 
 
 @contextmanager
-def linked(cable, home, panel_key=None):
-    config, faults, cards = OsdpConfig(port=cable.ends[0], baud=115200), Faults(), []
-    command = [
-        sys.executable,
-        Path(__file__).with_name("osdp_panel.py"),
-        cable.ends[1],
-        panel_key or config.key(home).hex(),
-    ]
+def panel_on(cable, key):
+    """Gives the list of the cards that it has been sent."""
+    command, cards = [sys.executable, Path(__file__).with_name("osdp_panel.py"), cable.ends[1], key], []
     panel = subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | {"PYTHONPATH": str(PANEL)})
     threading.Thread(target=lambda: [cards.append(line.strip()) for line in panel.stdout], daemon=True).start()
     try:
-        with closing(OsdpReader(config, home, faults)) as reader:
-            yield reader, faults, cards
+        yield cards
     finally:
         panel.kill()
         panel.wait()
+
+
+@contextmanager
+def linked(cable, home, panel_key=None):
+    config, faults = OsdpConfig(port=cable.ends[0], baud=115200), Faults()
+    with (
+        panel_on(cable, panel_key or config.key(home).hex()) as cards,
+        closing(OsdpReader(config, home, faults)) as reader,
+    ):
+        yield reader, faults, cards
 
 
 def undelivered(faults):
@@ -75,3 +83,25 @@ def test_a_panel_without_the_key_gets_nothing(cable, home, key):
         assert wait_until(lambda: "osdp" in faults.current(), 20)
         present(reader, "26:1:1", 1)
         assert (cards, undelivered(faults)) == ([], [1])
+
+
+def test_a_door_with_no_relay_sends_the_card_of_whoever_has_one(cable, home, gallery, picture, cli, tmp_path):
+    for name, eye in (("ann", 1), ("bob", 2)):
+        gallery.enroll(name, [picture(eye, 0)], "left")
+    cli("access", "ann", "--card", "26:123:45678")
+    config = f'[camera]\ntype="replay"\npath="."\n[model]\nbackend="cpu"\n[osdp]\nport="{cable.ends[0]}"\nbaud=115200'
+    (tmp_path / "door.toml").write_text(config)
+
+    def film():
+        assert wait_until(lambda: daemon.status()["door"] == "panel online", 20)
+        yield from (picture(eye, 1) for eye in (2, 3, 1))
+
+    decisions = []
+    daemon = Daemon(tmp_path / "door.toml", Home(home), decisions.append, camera=Replay(film(), 10, Mounting()))
+    with panel_on(cable, OsdpConfig(port=cable.ends[0]).key(home).hex()) as cards:
+        daemon.run()
+        assert wait_until(lambda: cards, 5)
+    assert ([decision.record["reason"] for decision in decisions], cards) == (
+        ["no_card", "no_match", None],
+        ["26 bdd93740"],
+    )
