@@ -177,8 +177,7 @@ def test_racing_writers_make_one_gallery_and_enrol_an_eye_once(home, recognizer,
 
 _WRITER = """if True:
     import resource, sys, edgeiris
-    from edgeiris.gallery.enrolment import sift
-from edgeiris.synthetic import capture
+    from edgeiris.synthetic import capture
     with edgeiris.Gallery(sys.argv[1], edgeiris.Recognizer("cpu")) as gallery:
         resource.setrlimit(resource.RLIMIT_FSIZE, (int(sys.argv[3]), resource.RLIM_INFINITY))
         for eye in range(int(sys.argv[2]), 10**6):
