@@ -32,7 +32,8 @@ class Signs:
         """Each limit lies just beyond what the live training images reach."""
         if self.screen > 3.7:
             return "it shows a printer's dot screen"
-        if self.grain > 0.017:
+        # No ink is quite black. A camera that makes a pupil so is stretching its contrast, and the texture with it.
+        if self.grain > (0.017 if self.pupil > 0.04 else 0.03):
             return "it is covered in ink grain"
         if self.pupil > (0.58 if self.glint < 1.8 else 0.66):
             return "it is washed out, with a grey pupil"

@@ -122,7 +122,7 @@ class Daemon:
             for verdict in verdicts:
                 decision = gatekeeper.decide(verdict)
                 if decision.granted:
-                    self._outlet.grant(decision.record["number"], decision.card, decision.made)
+                    self._outlet.grant(decision.record["number"], decision.card, decision.seen)
                 self._announce(decision)
         except GalleryError as error:
             self._faults.report("gallery", f"{error}; nobody enters without an audit record")

@@ -10,6 +10,7 @@ from edgeiris.arrays import Image
 from edgeiris.errors import UnusableImage
 from edgeiris.gallery.audit import Record
 from edgeiris.gallery.gallery import Gallery
+from edgeiris.gallery.people import People
 from edgeiris.home import Home
 from edgeiris.parallel import Progress
 from edgeiris.recognizer import Recognizer
@@ -34,7 +35,7 @@ class Decision:
     record: Record
     name: str | None
     card: Card | None
-    made: float  # monotonic
+    seen: float  # monotonic time of the look that led to it; delivery is due soon after, however slow the look was
 
     @property
     def granted(self) -> bool:
@@ -66,7 +67,7 @@ class Gatekeeper:
         pause = Pause(config.pause or PauseConfig(after_denials=PauseConfig().after_denials if live else 0))
         spacing = _TRY_SPACING if live else 0.0
         self.visits = Visits(config.decision, pause, self.gallery.search, self.recognizer.compare, spacing)
-        self._tidy_at = 0.0
+        self._tidy_at = self._looked_at = 0.0
 
     @property
     def fallen_back(self) -> bool:
@@ -74,6 +75,7 @@ class Gatekeeper:
         return self.recognizer.backend == "classic" != self._config.model.backend
 
     def look(self, now: float, image: Image) -> Iterator[Verdict]:
+        self._looked_at = time.monotonic()
         try:
             probe = self.recognizer.template(image)
         except UnusableImage:
@@ -85,10 +87,12 @@ class Gatekeeper:
 
     def decide(self, verdict: Verdict) -> Decision:
         """Apply the rules and write the record. Raises if it cannot be written, and then nobody enters."""
-        made, search, reason, card = time.monotonic(), verdict.search, verdict.reason, None
-        person = search.person if search else None
+        search, reason, card = verdict.search, verdict.reason, None
         with self.gallery.database.writing():
-            clock = self._read_clock()
+            clock, person = self._read_clock(), None
+            if search and search.person:  # read again, as a suspension or a removal may have come since the search
+                person = People(self.gallery.database).with_id(search.person.id)
+                reason = None if person else "no_match"
             if person:
                 access, site = Access.model_validate(person.details), self._site
                 reason = refusal(access, site.rules(), site.lockdown(), self._config.door.groups, clock)
@@ -106,7 +110,7 @@ class Gatekeeper:
             number = self._append("decision", clock, fields)
             self._mark(clock)
         record = {"number": number, "time": clock.time, "event": "decision", **fields}
-        return Decision(record, person.name if person else None, card, made)
+        return Decision(record, person.name if person else None, card, self._looked_at)
 
     def write_events(self) -> bool:
         """Move waiting events into the audit log; False if there were none. A failed write leaves them waiting."""
@@ -133,7 +137,7 @@ class Gatekeeper:
             if self.gallery.audit.prune(
                 None if clock.doubt else clock.time - audit.keep_days * 86400, audit.keep_records
             ):
-                self._tidy_at = 0.0
+                self._tidy_at = self._looked_at = 0.0
 
     def _read_clock(self) -> Reading:
         if (accepted := self._site.clock_accepted()) != self._accepted:

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import cv2
 import pytest
 
-from edgeiris import GalleryError, Recognizer
+from edgeiris import Gallery, GalleryError, Recognizer
 from edgeiris.gallery.audit import AuditLog
 from edgeiris.home import Home
 from edgeiris_device.access.clock import Clock
@@ -213,3 +213,24 @@ def test_a_short_soak_finds_nothing_wrong(cli):
     assert code == 0, out + err
     assert endurance["decisions"] == endurance["visits"] == 7
     assert set(outcome["faults"].values()) == {1}
+
+
+@pytest.mark.parametrize("meanwhile", ["removed", "gone"])
+def test_what_happens_during_a_search_still_keeps_the_door_shut(
+    config, relay, gallery, cli, saved, picture, monkeypatch, meanwhile
+):
+    search = Gallery.search
+
+    def slow(*given):
+        found = search(*given)
+        gallery.remove("ann") if meanwhile == "removed" else time.sleep(2.1)
+        return found
+
+    monkeypatch.setattr(Gallery, "search", slow)
+    saved("frames/1.png", picture(100, 2))
+    assert cli("run", "--config", config)[0] == 0
+    last = list(gallery.audit.records())[-1]
+    assert (relay.openings, last.get("reason", last["event"])) == (
+        0,
+        "no_match" if meanwhile == "removed" else "undelivered",
+    )
