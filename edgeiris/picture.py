@@ -12,6 +12,7 @@ from edgeiris.edges import RAYS
 from edgeiris.errors import EdgeIrisError
 from edgeiris.geometry import Pyramid, Window
 from edgeiris.template import Template
+from edgeiris.verify import turned_strip
 
 _SIDE = 384  # of one eye's panel; a strip is two panels wide
 _PUPIL, _IRIS, _HIDDEN = (0, 200, 255), (80, 220, 80), (60, 60, 220)  # blue, green, red
@@ -21,7 +22,7 @@ def comparison_picture(images: tuple[Image, Image], templates: tuple[Template, T
     """A colour picture in OpenCV's order. The first strip is turned to line up with the second."""
     first, second = templates
     turn = int(code.likeness(first.code, second.code[None])[1][0])
-    strips = np.roll(first.strip, turn * (unwrap.COLUMNS // code.COLUMNS), 1), second.strip
+    strips = turned_strip(first.strip, turn), second.strip
     banner, gap = np.zeros((36, 2 * _SIDE, 3), np.uint8), np.zeros((4, 2 * _SIDE, 3), np.uint8)
     text = f"{caption}, turned {turn * 360 / code.COLUMNS:+.0f} deg; red is masked"
     cv2.putText(banner, text, (10, 24), cv2.FONT_HERSHEY_SIMPLEX, 0.55, (255, 255, 255), 1, cv2.LINE_AA)

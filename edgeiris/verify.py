@@ -13,9 +13,14 @@ Pair = tuple[Array, Array, int]  # two strips, and the turn in code columns that
 _MOST, _, ROWS, COLUMNS = NETWORKS["pair"].most
 
 
+def turned_strip(strip: Array, turn: int) -> Array:
+    """`turn` is in code columns."""
+    return np.roll(strip, turn * (unwrap.COLUMNS // code.COLUMNS), 1)
+
+
 def pair_input(first: Array, second: Array, turn: int) -> Array:
     """2×30×360: the first strip, turned, over the second."""
-    strips = np.roll(first, turn * (unwrap.COLUMNS // code.COLUMNS), 1), second
+    strips = turned_strip(first, turn), second
     return np.stack([cv2.resize(strip * np.float32(1 / unwrap.STRIP_UNIT), (COLUMNS, ROWS)) for strip in strips])
 
 

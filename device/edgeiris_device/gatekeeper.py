@@ -137,7 +137,7 @@ class Gatekeeper:
             if self.gallery.audit.prune(
                 None if clock.doubt else clock.time - audit.keep_days * 86400, audit.keep_records
             ):
-                self._tidy_at = self._looked_at = 0.0
+                self._tidy_at = 0.0
 
     def _read_clock(self) -> Reading:
         if (accepted := self._site.clock_accepted()) != self._accepted:

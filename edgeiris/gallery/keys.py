@@ -25,9 +25,9 @@ def named_key_file(key_file: str | os.PathLike[str] | None = None) -> Path | Non
     return Path(credentials, KEY_NAME) if credentials and Path(credentials, KEY_NAME).exists() else None
 
 
-def write_new_key(path: Path) -> None:
+def write_new_key(path: Path, size: int = 32) -> None:
     with replacing(path, 0o600) as file:
-        file.write(secrets.token_hex(32).encode() + b"\n")
+        file.write(secrets.token_hex(size).encode() + b"\n")
 
 
 def read_key(path: Path) -> bytes:

@@ -82,12 +82,13 @@ class Keeper:
     def _tell(self, door: Door, now: float, granted: bool) -> None:
         unlocked = door.unlocked(now)
         until = door.unlocked_until if unlocked else -math.inf
-        if self._told is not None and not granted:
-            slack = min(_RENEW_SECONDS, self._timing.open_seconds / 2)
-            if (
-                (until - self._told < slack)
-                if unlocked
-                else (until == self._told and now - self._told_at < _RELOCK_SECONDS)
-            ):
-                return
-        self._told, self._told_at = until if self._wiring.drive(until - now if unlocked else None) else None, now
+        if granted or self._needs_telling(unlocked, until, now):
+            taken = self._wiring.drive(until - now if unlocked else None)
+            self._told, self._told_at = until if taken else None, now
+
+    def _needs_telling(self, unlocked: bool, until: float, now: float) -> bool:
+        if self._told is None:
+            return True
+        if unlocked:
+            return until - self._told >= min(_RENEW_SECONDS, self._timing.open_seconds / 2)
+        return until != self._told or now - self._told_at >= _RELOCK_SECONDS

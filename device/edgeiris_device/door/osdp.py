@@ -1,6 +1,5 @@
 """An OSDP reader that hands a person's card to an access panel, over the secure channel only."""
 
-import secrets
 import threading
 import time
 from collections import deque
@@ -12,7 +11,7 @@ from typing import Any
 import serial
 from pydantic import Field
 
-from edgeiris.files import replacing
+from edgeiris.gallery.keys import write_new_key
 from edgeiris_device.door.keeper import DELIVERY_SECONDS
 from edgeiris_device.door.serial_port import LINE_ERRORS, open_port
 from edgeiris_device.door.wiegand import Card
@@ -38,8 +37,7 @@ class OsdpConfig(Section):
         try:
             if not self.key_file and not path.exists():
                 home.mkdir(mode=0o700, parents=True, exist_ok=True)
-                with replacing(path, 0o600) as file:
-                    file.write(secrets.token_hex(16).encode() + b"\n")
+                write_new_key(path, 16)
             key = bytes.fromhex(path.read_text(encoding="utf-8-sig"))
         except OSError as error:
             raise DeviceError(f"osdp.key_file: {path}: {error.strerror}") from None
