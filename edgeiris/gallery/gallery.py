@@ -15,9 +15,9 @@ from edgeiris import calibration
 from edgeiris.arrays import Array, Image
 from edgeiris.errors import Dropped, EnrolmentRefused, GalleryError, UnusableImage
 from edgeiris.gallery.audit import AuditLog
+from edgeiris.gallery.crops import Entry
 from edgeiris.gallery.database import Database
 from edgeiris.gallery.enrolment import MOST_IMAGES, SAME_EYE, Enrolment, agreeing, sift
-from edgeiris.gallery.index import Entry
 from edgeiris.gallery.people import People, Person, canonical
 from edgeiris.gallery.templates import Templates
 from edgeiris.geometry import crop
@@ -193,7 +193,8 @@ class Gallery:
     def _best(self, probe: Template, entries: list[Entry], codes: Array, floor: float) -> tuple[float, Entry | None]:
         if not entries:
             return 0.0, None
-        scores = self.recognizer.cascade.against(probe, codes, lambda at: self.templates.strip(entries[at]), floor)
+        strip = self.templates.cache.strip
+        scores = self.recognizer.cascade.against(probe, codes, lambda at: strip(entries[at]), floor)
         return float(scores.max()), entries[scores.argmax()]
 
     def _refuse_if_taken(

@@ -1,21 +1,13 @@
 """The codes that are searched, in memory. Adding or removing one does not touch the others."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from edgeiris import code
 from edgeiris.arrays import Array
+from edgeiris.gallery.crops import Entry
 from edgeiris.screening import Screener, shortlist
 from edgeiris.screening.bits import BYTES, screening_bits
 from edgeiris.template import Template
-
-
-@dataclass(frozen=True, slots=True)
-class Entry:
-    crop: int
-    person_id: str
-    side: str
 
 
 class Index:

@@ -1,15 +1,16 @@
-"""Stored eye crops, and one model's templates of them. The crops are the truth; templates are a cache."""
+"""One model's templates in memory, kept level with the file."""
 
 from itertools import takewhile
 
 import cv2
 import numpy as np
 
-from edgeiris import code, unwrap
+from edgeiris import code
 from edgeiris.arrays import Array, Image
-from edgeiris.errors import GalleryError, UnusableImage
+from edgeiris.gallery.cache import Cache
+from edgeiris.gallery.crops import Crops, Entry
 from edgeiris.gallery.database import Database
-from edgeiris.gallery.index import Entry, Index
+from edgeiris.gallery.index import Index
 from edgeiris.parallel import Progress, in_order
 from edgeiris.recognizer import Recognizer
 from edgeiris.template import Template
@@ -23,7 +24,8 @@ class Templates:
         self.index = Index(cue_size := recognizer.screener.cue_size)
         self._layout = np.dtype([("code", np.uint64, (2, code.COLUMNS)), ("cue", np.float32, (cue_size,))])
         self._database, self._recognizer = database, recognizer
-        self._model = recognizer.template_model
+        self.cache, self._crops = Cache(database, recognizer), Crops(database)
+        self._model = self.cache.model
         self._last_crop = 0
         with database.reading() as sql:
             self._last_removal: int = sql.execute("SELECT coalesce(max(number), 0) FROM removals").fetchone()[0]
@@ -36,21 +38,8 @@ class Templates:
 
     def store(self, person_id: str, side: str, crop: Image, template: Template) -> None:
         picture = cv2.imencode(".png", crop)[1].tobytes()
-        with self._database.writing() as sql:
-            number = sql.execute("INSERT INTO crops (person, side, sealed) VALUES (?, ?, x'')", (person_id, side))
-            entry = Entry(number.lastrowid or 0, person_id, side)
-            sealed = self._database.vault.seal(_label("crop", entry), picture)
-            sql.execute("UPDATE crops SET sealed = ? WHERE id = ?", (sealed, entry.crop))
-            self._cache(entry, template)
-
-    def strip(self, entry: Entry) -> Array:
-        with self._database.reading() as sql:
-            query = "SELECT sealed FROM strips WHERE crop = ? AND model = ?"
-            row = sql.execute(query, (entry.crop, self._model)).fetchone()
-        if not row:
-            raise GalleryError("this model's templates were dropped, as another was installed; open the gallery again")
-        content = self._database.vault.open(_label(f"strip/{self._model}", entry), row[0])
-        return np.frombuffer(content, np.int8).reshape(unwrap.ROWS, unwrap.COLUMNS)
+        with self._database.writing():
+            self.cache.put(self._crops.add(person_id, side, picture), template)
 
     def derive(self, progress: Progress | None = None) -> None:
         """Make the templates that this model lacks. Other processes can write meanwhile."""
@@ -60,12 +49,12 @@ class Templates:
             entries = [Entry(*row) for row in sql.execute(lacking, (self._last_crop, self._model))]
         for start in range(0, len(entries), _DERIVED_AT_ONCE):
             batch = entries[start : start + _DERIVED_AT_ONCE]
-            images = [self._crop(entry) for entry in batch]
-            made = list(in_order(self._recognizer.attempt, images, self._recognizer.threads))
+            pictures = [self._crops.picture(entry) for entry in batch]
+            made = list(in_order(self.cache.make, pictures, self._recognizer.threads))
             with self._database.writing() as sql:
                 for entry, template in zip(batch, made, strict=True):
                     if sql.execute("SELECT 1 FROM crops WHERE id = ?", (entry.crop,)).fetchone():
-                        self._cache(entry, None if isinstance(template, UnusableImage) else template)
+                        self.cache.put(entry, template)
             if progress:
                 progress(start + len(batch), len(entries))
 
@@ -81,7 +70,7 @@ class Templates:
                 ready = list(takewhile(lambda row: row[3], rows))
                 found = {Entry(*row[:3]): row[4] for row in ready if row[4]}
                 kind, open_ = f"code/{self._model}", self._database.vault.open
-                codes = b"".join(open_(_label(kind, entry), sealed) for entry, sealed in found.items())
+                codes = b"".join(open_(entry.label(kind), sealed) for entry, sealed in found.items())
                 stored = np.frombuffer(codes, self._layout)
                 self.index.add(list(found), stored["code"], stored["cue"])
                 self._last_crop = ready[-1][0] if ready else self._last_crop
@@ -94,8 +83,8 @@ class Templates:
         with self._database.reading():
             self.catch_up()
             for entry in self.index.entries:
-                self._picture(entry)
-                self.strip(entry)
+                self._crops.picture(entry)
+                self.cache.strip(entry)
 
     def drop_all_but(self, models: list[str]) -> None:
         """A model's templates are kept whichever screener they were made for."""
@@ -116,28 +105,3 @@ class Templates:
         with self._database.reading() as sql:
             rows = sql.execute("SELECT id FROM crops WHERE person = ? AND side = ?", (person_id, side))
             return self.index.of([row[0] for row in rows])
-
-    def _picture(self, entry: Entry) -> bytes | None:
-        with self._database.reading() as sql:
-            row = sql.execute("SELECT sealed FROM crops WHERE id = ?", (entry.crop,)).fetchone()
-        return self._database.vault.open(_label("crop", entry), row[0]) if row else None
-
-    def _crop(self, entry: Entry) -> Image:
-        if not (picture := self._picture(entry)):  # removed meanwhile
-            return np.empty((0, 0), np.uint8)
-        return np.asarray(cv2.imdecode(np.frombuffer(picture, np.uint8), cv2.IMREAD_GRAYSCALE))
-
-    def _cache(self, entry: Entry, template: Template | None) -> None:
-        seal, key = self._database.vault.seal, (entry.crop, self._model)
-        with self._database.writing() as sql:
-            sealed = template and seal(
-                _label(f"code/{self._model}", entry), template.code.tobytes() + template.cue.tobytes()
-            )
-            sql.execute("INSERT OR IGNORE INTO codes VALUES (?, ?, ?)", (*key, sealed))
-            if template:
-                sealed = seal(_label(f"strip/{self._model}", entry), template.strip.tobytes())
-                sql.execute("INSERT OR IGNORE INTO strips VALUES (?, ?, ?)", (*key, sealed))
-
-
-def _label(kind: str, entry: Entry) -> str:
-    return f"{kind}/{entry.crop}/{entry.person_id}/{entry.side}"
