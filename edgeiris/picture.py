@@ -10,7 +10,7 @@ from edgeiris import code, unwrap
 from edgeiris.arrays import Array, Image
 from edgeiris.edges import RAYS
 from edgeiris.errors import EdgeIrisError
-from edgeiris.geometry import Pyramid, Window
+from edgeiris.geometry import Eye, Pyramid, Window
 from edgeiris.template import Template
 from edgeiris.verify import turned_strip
 
@@ -46,10 +46,15 @@ def _eye(image: Image, template: Template) -> Array:
     xs, ys = window.positions((_SIDE, _SIDE))
     hidden = (eye.iris.depth(xs, ys) > 0) & (eye.pupil.depth(xs, ys) < 0) & (eye.visibility(xs, ys) <= unwrap.VISIBLE)
     panel = _tinted(cv2.convertScaleAbs(view, alpha=125 / max(float(view.mean()), 1)), hidden)
-    for boundary, colour in ((eye.pupil, _PUPIL), (eye.iris, _IRIS)):
-        outline = (np.stack(boundary.points(RAYS), 1) - (window.x, window.y)) / window.step
-        cv2.polylines(panel, [(outline * 16).round().astype(np.int32)], True, colour, 1, cv2.LINE_AA, shift=4)
+    outline(panel, eye, window)
     return panel
+
+
+def outline(panel: Array, eye: Eye, window: Window) -> None:
+    """Draw the pupil and the iris on a colour picture of `window`."""
+    for boundary, colour in ((eye.pupil, _PUPIL), (eye.iris, _IRIS)):
+        points = (np.stack(boundary.points(RAYS), 1) - (window.x, window.y)) / window.step
+        cv2.polylines(panel, [(points * 16).round().astype(np.int32)], True, colour, 1, cv2.LINE_AA, shift=4)
 
 
 def _strip(strip: Array) -> Array:

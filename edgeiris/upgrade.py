@@ -70,7 +70,7 @@ def _switch(home: Home, gallery: Gallery, bundle: Bundle, name: str | None) -> N
     with suppress(BundleError):  # replacing a damaged bundle is one use of an install
         models.append(Bundle.load(home.bundle_folder()).template_model)
     home.record(history)
-    gallery.audit.append("model", bundle=bundle.id)
+    gallery.audit.change("model", bundle=bundle.id)
     gallery.templates.drop_all_but(models)
     for folder in home.bundles.iterdir():
         if folder.is_dir() and folder.name not in history:

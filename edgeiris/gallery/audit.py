@@ -2,10 +2,14 @@
 moving or cutting out records shows. People appear only by opaque id.
 """
 
+import getpass
 import json
 import math
+import os
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from itertools import islice
 from typing import Any
 
@@ -14,6 +18,24 @@ from edgeiris.gallery.database import AUDIT_SPAN, Database
 
 Record = dict[str, Any]  # number, time (Unix seconds), event, and the event's own fields
 _PAGE = 2000  # records a transaction, so that a long search does not hold the gallery
+_actor: ContextVar[str | None] = ContextVar("actor", default=None)
+
+
+@contextmanager
+def acting_as(who: str) -> Iterator[None]:
+    """Changes made in this block, on this thread, are put down to `who`."""
+    token = _actor.set(who)
+    try:
+        yield
+    finally:
+        _actor.reset(token)
+
+
+def actor() -> str:
+    """Who is making changes: by default, the person logged in to this machine."""
+    with suppress(KeyError, OSError):
+        return _actor.get() or f"local:{os.environ.get('SUDO_USER') or getpass.getuser()}"
+    return f"local:{os.getuid()}"
 
 
 class AuditLog:
@@ -30,21 +52,39 @@ class AuditLog:
             self._database.set_setting(AUDIT_SPAN, [first, last + 1])
         return last + 1
 
-    def records(self, since: float = -math.inf, until: float = math.inf) -> Iterator[Record]:
-        """Oldest first. Raises at a record that was altered."""
-        query = f"SELECT * FROM audit WHERE number > ? AND time >= ? AND time < ? ORDER BY number LIMIT {_PAGE}"
-        number = 0
+    def change(self, event: str, **fields: object) -> int:
+        """Append something that somebody did, and who."""
+        return self.append(event, None, **fields, by=actor())
+
+    def records(
+        self,
+        since: float = -math.inf,
+        until: float = math.inf,
+        beyond: int | None = None,
+        newest_first: bool = False,
+        **wanted: str | None,
+    ) -> Iterator[Record]:
+        """Those whose fields have the wanted values, going on from number `beyond`. Raises at an altered one."""
+        wanted = {key: value for key, value in wanted.items() if value is not None}
+        # Finding a value among the bytes is several times faster than parsing them.
+        needle = max((json.dumps(value).encode() for value in wanted.values()), key=len, default=b"")
+        step, order, number = ("<", "DESC", 2**62) if newest_first else (">", "ASC", 0)
+        query = f"SELECT * FROM audit WHERE number {step} ? AND time >= ? AND time < ? ORDER BY number {order} LIMIT ?"
+        number, page, open_ = number if beyond is None else beyond, 64, self._database.vault.open
         while True:
             with self._database.reading() as sql:
-                rows = sql.execute(query, (number, since, until)).fetchall()
+                rows = sql.execute(query, (number, since, until, page)).fetchall()
             if not rows:
                 return
             for number, at, sealed in rows:
-                yield {
-                    "number": number,
-                    "time": at,
-                    **json.loads(self._database.vault.open(_label(number, at), sealed)),
-                }
+                if needle in (content := open_(_label(number, at), sealed)):
+                    record = {"number": number, "time": at, **json.loads(content.decode())}
+                    if wanted.items() <= record.items():
+                        yield record
+            page = _PAGE
+
+    def last(self) -> int:
+        return self._span()[1]
 
     def verify(self) -> int:
         """The number of records, all present and as written. Raises otherwise."""

@@ -6,8 +6,9 @@ import json
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from edgeiris.errors import GalleryError
 from edgeiris.files import folder_lock
 from edgeiris.gallery.keys import KEY_NAME, Vault, named_key_file, read_key, write_new_key
 
-FORMAT = 1
+FORMAT = 2
 FILE_NAME = "gallery.db"
 AUDIT_SPAN = "audit-span"  # the setting that holds the numbers of the first and last audit record
 _APPLICATION_ID = 0x45495253  # "EIRS"
@@ -39,6 +40,11 @@ _SCHEMA = (
     "CREATE TRIGGER note_removal AFTER DELETE ON crops BEGIN INSERT INTO removals (crop) VALUES (old.id); END",
     "CREATE TABLE audit (number INTEGER PRIMARY KEY, time REAL NOT NULL, sealed BLOB NOT NULL)",
     f"PRAGMA application_id = {_APPLICATION_ID}",
+)
+# Format 2 finds a card's holder without opening every record. A fleet's devices have further tables of their own.
+_CARDS = (
+    "CREATE TABLE cards (person TEXT PRIMARY KEY REFERENCES people ON DELETE CASCADE, blind BLOB NOT NULL)",
+    "CREATE INDEX cards_by_value ON cards (blind)",
     f"PRAGMA user_version = {FORMAT}",
 )
 
@@ -59,6 +65,7 @@ class Database:
             self._sql = sqlite3.connect(self.path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False)
         try:
             self.vault = self._open(own_key=named_key_file(key_file) is None)
+            self._migrate()
         except BaseException:
             self.close()
             raise
@@ -77,9 +84,30 @@ class Database:
 
     def scrub(self) -> None:
         """Empty the write-ahead log, which still holds the pages of whatever was just deleted."""
-        with self._lock, self._explained():
-            if self._sql.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                raise GalleryError(f"{self.path}: removed, but not yet wiped, as another program is reading; close it")
+        deadline = time.monotonic() + _WAIT_SECONDS
+        # SQLite's own wait for readers would keep the door from writing meanwhile.
+        with self._explained(), closing(sqlite3.connect(self.path, 0)) as impatient:
+            while impatient.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                if time.monotonic() > deadline:
+                    raise GalleryError(
+                        f"{self.path}: removed, but not yet wiped, as another program is reading; close it"
+                    )
+                time.sleep(0.02)
+
+    def copy_to(self, path: Path) -> None:
+        """One moment's state, sealed as it is here. Other processes go on writing."""
+        with self._lock, self._explained(), closing(sqlite3.connect(path)) as copy:
+            copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+            self._sql.backup(copy)
+
+    def index_card(self, person_id: str, details: dict[str, Any]) -> None:
+        with self.writing() as sql:
+            sql.execute("DELETE FROM cards WHERE person = ?", (person_id,))
+            if card := details.get("card"):
+                sql.execute("INSERT INTO cards VALUES (?, ?)", (person_id, self.blind_card(card)))
+
+    def blind_card(self, card: str) -> bytes:
+        return self.vault.blind(f"card\n{card}")  # no name has two lines
 
     def check(self) -> None:
         with self.reading() as sql:
@@ -112,14 +140,27 @@ class Database:
             row = sql.execute("SELECT salt, sealed FROM vault").fetchone()
         if not row:
             raise GalleryError(f"{self.path}: its key record is missing; restore a backup")
-        vault = Vault(read_key(self.key_file), row[0])
+        vault = Vault.of_key(read_key(self.key_file), row[0])
         try:
-            vault.open("vault", row[1])
+            root = vault.open("vault", row[1])
         except GalleryError:
             raise GalleryError(
                 f"{self.key_file}: wrong key for {self.path}; name the right one with --key-file"
             ) from None
-        return vault
+        return Vault(root) if root else vault  # see `adopt`
+
+    def _migrate(self) -> None:
+        def due() -> bool:
+            with self.reading() as sql:
+                return bool(sql.execute("PRAGMA user_version").fetchone()[0] < FORMAT)
+
+        if due():
+            with self.writing() as sql:
+                if due():  # another process may have been first
+                    for statement in _CARDS:
+                        sql.execute(statement)
+                    for key, sealed in sql.execute("SELECT id, sealed FROM people").fetchall():
+                        self.index_card(key, json.loads(self.vault.open(f"person/{key}", sealed))["details"])
 
     def _is_new(self) -> bool:
         with self.reading() as sql:
@@ -141,11 +182,11 @@ class Database:
             if own_key and not self.key_file.exists():
                 write_new_key(self.key_file)
             salt = os.urandom(32)
-            self.vault = Vault(read_key(self.key_file), salt)
+            self.vault = Vault.of_key(read_key(self.key_file), salt)
             self._sql.execute("PRAGMA page_size = 16384")
             self._sql.execute("PRAGMA journal_mode = WAL")
             with self.writing() as sql:
-                for statement in _SCHEMA:
+                for statement in _SCHEMA + _CARDS:
                     sql.execute(statement)
                 sql.execute("INSERT INTO vault VALUES (?, ?)", (salt, self.vault.seal("vault", b"")))
                 self.set_setting(AUDIT_SPAN, [1, 0])
@@ -172,3 +213,11 @@ class Database:
             raise GalleryError(f"{self.path}: {error}{advice}") from None
         except OSError as error:
             raise GalleryError(f"{error.filename or self.path}: {error.strerror}") from None
+
+
+def adopt(copy: Path, root: bytes, key: bytes) -> None:
+    """Make a copy of another device's gallery, whose `Vault.root` is given, open with this device's key."""
+    salt = os.urandom(32)
+    with closing(sqlite3.connect(copy)) as sql, sql:
+        sql.execute("PRAGMA journal_mode = WAL")
+        sql.execute("UPDATE vault SET salt = ?, sealed = ?", (salt, Vault.of_key(key, salt).seal("vault", root)))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgeiris.arrays import Array
+from edgeiris.arrays import Array, Image
 from edgeiris.errors import Dropped, UnusableImage
 from edgeiris.template import Template
 
@@ -19,6 +19,17 @@ class Enrolment:
     person: str
     eye: str
     added: int  # images
+    dropped: tuple[Dropped, ...]
+
+
+@dataclass(frozen=True)
+class Offer:
+    """The images offered for one eye, read and sifted."""
+
+    eye: str
+    templates: dict[int, Template]  # of the fit ones, by position
+    crops: dict[int, Image]
+    scores: Array  # of the fit ones against each other
     dropped: tuple[Dropped, ...]
 
 

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import combinations, islice, product
 from typing import Any
 
 import numpy as np
@@ -17,11 +17,11 @@ from edgeiris.errors import Dropped, EnrolmentRefused, GalleryError, UnusableIma
 from edgeiris.gallery.audit import AuditLog
 from edgeiris.gallery.crops import Entry
 from edgeiris.gallery.database import Database
-from edgeiris.gallery.enrolment import MOST_IMAGES, SAME_EYE, Enrolment, agreeing, sift
+from edgeiris.gallery.enrolment import MOST_IMAGES, SAME_EYE, Enrolment, Offer, agreeing, sift
 from edgeiris.gallery.people import People, Person, canonical
 from edgeiris.gallery.templates import Templates
 from edgeiris.geometry import crop
-from edgeiris.images import read_image
+from edgeiris.images import parts_of, read_image
 from edgeiris.parallel import Progress, in_order
 from edgeiris.recognizer import Recognizer, Source
 from edgeiris.screening.bits import BitScreener
@@ -47,6 +47,7 @@ class Search:
     threshold: float
     person: Person | None = None
     eye: str | None = None
+    rivals: tuple[str, ...] = ()  # the ids of other people who reach it too: one eye under several names
 
     @property
     def match(self) -> Match | None:
@@ -91,10 +92,13 @@ class Gallery:
         """One try of an attempt that may make `frames` of them."""
         with self._level(self.database.reading):
             threshold = calibration.threshold(len(self.templates.index), frames, self.budget)
-            score, entry = self._best(probe, *self.templates.index.nearest(probe, self.recognizer.screener), threshold)
-            if entry and score >= threshold:
-                return Search(score, threshold, self._people.with_id(entry.person_id), entry.side)
-        return Search(score, threshold)
+            entries, codes = self.templates.index.nearest(probe, self.recognizer.screener)
+            score, matches = self._matches(probe, entries, codes, threshold)
+            if not matches:
+                return Search(score, threshold)
+            best = matches[0]
+            rivals = tuple({entry.person_id for entry in matches} - {best.person_id})
+            return Search(score, threshold, self._people.with_id(best.person_id), best.side, rivals)
 
     def threshold(self, frames: int = 1) -> float:
         """The score that a match needs now. It rises as people are enrolled."""
@@ -106,40 +110,50 @@ class Gallery:
 
         Raises `EnrolmentRefused`, and stores nothing, if no image is fit or the eye is enrolled under another name.
         """
-        name = canonical(person)
+        return self.enroll_offers(canonical(person), [self.offer(images, eye)])[0]
+
+    def offer(self, images: Iterable[Source], eye: str, threads: int | None = None) -> Offer:
+        """The slow half of an enrolment, which stores nothing. Raises `EnrolmentRefused` if no image is fit."""
         if eye not in ("left", "right"):
             raise GalleryError(f"the eye is 'left' or 'right', not {eye!r}")
         single = isinstance(images, str | os.PathLike) or (isinstance(images, np.ndarray) and images.ndim == 2)
-        sources: list[Any] = [images] if single else list(islice(images, MOST_IMAGES + 1))
+        given: list[Any] = [images] if single else list(islice(images, MOST_IMAGES + 1))
+        sources = [part for source in given for part in _showing(source, eye)]
         if not 0 < len(sources) <= MOST_IMAGES:
             raise EnrolmentRefused("image_count", f"enrol 1 to {MOST_IMAGES} images of an eye at a time")
-        read = list(in_order(self._read, sources, self.recognizer.threads))
+        read = list(in_order(self._read, sources, threads or self.recognizer.threads))
         good, scores, dropped = sift([template for _, template in read], self.recognizer.compare_all)
         if not good:
             reason = dropped[0].reason if len({drop.reason for drop in dropped}) == 1 else "poor_images"
             raise EnrolmentRefused(reason, "no image is fit to enrol", tuple(dropped))
+        return Offer(eye, good, {position: read[position][0] for position in good}, scores, tuple(dropped))
 
+    def vet(self, person: str, offer: Offer) -> Offer:
+        """The part of an offer that would be stored now. Raises `EnrolmentRefused` as enrolling it would."""
+        with self._level(self.database.reading):
+            return self._vetted(self._people.find(person), offer)
+
+    def enroll_offers(
+        self, person: str, offers: Sequence[Offer], finish: Callable[[], None] = lambda: None
+    ) -> list[Enrolment]:
+        """Store one or both eyes, and whatever `finish` writes, all together or not at all."""
+        name = canonical(person)
         with self._level(self.database.writing):
             known = self._people.find(name)
-            entries, codes = self.templates.of_eye(known.id, eye) if known else ([], np.empty(0))
-            matching = [self._best(template, entries, codes, SAME_EYE)[0] >= SAME_EYE for template in good.values()]
-            fits = agreeing(scores, np.array(matching) if entries else None)
-            kept = {position: template for (position, template), fit in zip(good.items(), fits, strict=True) if fit}
-            for template in (kept or good).values():
-                self._refuse_if_taken(template, known, eye, len(good), tuple(dropped))
-            others = f"the {eye} eye that is enrolled" if entries else "the other images"
-            advice = f"it does not match {others}; check that it is the same eye, and take it again"
-            dropped += [Dropped(position, "mismatch", advice) for position in good if position not in kept]
-            if not kept:
-                raise EnrolmentRefused("mismatch", f"no image matches {others}; take them again", tuple(dropped))
-            repeats = [at for at, template in kept.items() if any(np.array_equal(template.code, c) for c in codes)]
-            dropped += [Dropped(position, "repeat", "this picture is enrolled already") for position in repeats]
-            if new := [position for position in kept if position not in repeats]:
-                known = known or self._people.add(name)
-                for position in new:
-                    self.templates.store(known.id, eye, read[position][0], kept[position])
-                self.audit.append("enrolled", person=known.id, eye=eye, images=len(new))
-        return Enrolment(name, eye, len(new), tuple(sorted(dropped, key=lambda drop: drop.position)))
+            # Everything is checked before anything is stored, so that the index never sees what is rolled back.
+            vetted = [self._vetted(known, offer) for offer in offers]
+            for first, second in combinations(vetted, 2):
+                pairs = product(first.templates.values(), second.templates.values())
+                if any(self.recognizer.compare(*pair) >= calibration.COMPARE_THRESHOLD for pair in pairs):
+                    raise EnrolmentRefused("duplicate", "the left and right images show the same eye")
+            for offer in vetted:
+                if offer.templates:
+                    known = known or self._people.add(name)
+                    for position, template in offer.templates.items():
+                        self.templates.store(known.id, offer.eye, offer.crops[position], template)
+                    self.audit.change("enrolled", person=known.id, eye=offer.eye, images=len(offer.templates))
+            finish()
+        return [Enrolment(name, offer.eye, len(offer.templates), offer.dropped) for offer in vetted]
 
     def people(self) -> list[Person]:
         return self._people.all()
@@ -181,30 +195,61 @@ class Gallery:
                     return
             self.templates.derive()
 
-    def _read(self, source: Source) -> tuple[Image, Template | UnusableImage]:
+    def _read(self, source: Source | UnusableImage) -> tuple[Image, Template | UnusableImage]:
         """The crop to store, and the template."""
         try:
+            if isinstance(source, UnusableImage):
+                raise source
             image = read_image(source) if isinstance(source, str | os.PathLike) else source
             template = self.recognizer.live_template(image)
             return crop(image, template.eye, _CROP_REACH)[0], template
         except UnusableImage as error:
             return np.empty((0, 0), np.uint8), error
 
-    def _best(self, probe: Template, entries: list[Entry], codes: Array, floor: float) -> tuple[float, Entry | None]:
+    def _matches(self, probe: Template, entries: list[Entry], codes: Array, floor: float) -> tuple[float, list[Entry]]:
+        """The best score, and the entries that reach `floor`, best first."""
         if not entries:
-            return 0.0, None
+            return 0.0, []
         strip = self.templates.cache.strip
         scores = self.recognizer.cascade.against(probe, codes, lambda at: strip(entries[at]), floor)
-        return float(scores.max()), entries[scores.argmax()]
+        reaching = sorted(np.flatnonzero(scores >= floor).tolist(), key=lambda at: -scores[at])
+        return float(scores.max()), [entries[at] for at in reaching]
 
-    def _refuse_if_taken(
-        self, template: Template, known: Person | None, eye: str, tries: int, dropped: tuple[Dropped, ...]
-    ) -> None:
+    def _vetted(self, known: Person | None, offer: Offer) -> Offer:
+        eye, good = offer.eye, offer.templates
+        entries, codes = self.templates.of_eye(known.id, eye) if known else ([], np.empty(0))
+        matching = [bool(self._matches(template, entries, codes, SAME_EYE)[1]) for template in good.values()]
+        fits = agreeing(offer.scores, np.array(matching) if entries else None)
+        kept = {position: template for (position, template), fit in zip(good.items(), fits, strict=True) if fit}
+        for template in (kept or good).values():
+            self._refuse_if_taken(template, known, offer)
+        others = f"the {eye} eye that is enrolled" if entries else "the other images"
+        advice = f"it does not match {others}; check that it is the same eye, and take it again"
+        dropped = [*offer.dropped, *(Dropped(at, "mismatch", advice) for at in good if at not in kept)]
+        if not kept:
+            raise EnrolmentRefused("mismatch", f"no image matches {others}; take them again", tuple(dropped))
+        new = {at: own for at, own in kept.items() if not any(np.array_equal(own.code, code) for code in codes)}
+        dropped += [Dropped(at, "repeat", "this picture is enrolled already") for at in kept if at not in new]
+        rows = [row for row, position in enumerate(good) if position in new]
+        in_turn = tuple(sorted(dropped, key=lambda drop: drop.position))
+        return replace(offer, templates=new, scores=offer.scores[np.ix_(rows, rows)], dropped=in_turn)
+
+    def _refuse_if_taken(self, template: Template, known: Person | None, offer: Offer) -> None:
         entries, codes = self.templates.index.nearest(template, BitScreener())  # a weaker one would miss some
-        others = [at for at, entry in enumerate(entries) if (entry.person_id, entry.side) != (known and known.id, eye)]
+        own = known and known.id, offer.eye
+        others = [at for at, entry in enumerate(entries) if (entry.person_id, entry.side) != own]
         # A second name slipping through is worse than a rare refusal, so a strict door budget does not apply here.
-        threshold = calibration.threshold(len(self.templates.index), tries, max(self.budget, _DUPLICATE_BUDGET))
-        score, entry = self._best(template, [entries[at] for at in others], codes[others], threshold)
-        if entry and score >= threshold and (owner := self._people.with_id(entry.person_id)):
-            message = f"this eye is already enrolled as the {entry.side} eye of {owner.name!r}; remove that first"
-            raise EnrolmentRefused("duplicate", message, dropped)
+        budget = max(self.budget, _DUPLICATE_BUDGET)
+        threshold = calibration.threshold(len(self.templates.index), len(offer.templates), budget)
+        for entry in self._matches(template, [entries[at] for at in others], codes[others], threshold)[1]:
+            if owner := self._people.with_id(entry.person_id):
+                message = f"this eye is already enrolled as the {entry.side} eye of {owner.name!r}; remove that first"
+                raise EnrolmentRefused("duplicate", message, offer.dropped)
+
+
+def _showing(source: Source, eye: str) -> Sequence[Source | UnusableImage]:
+    """An image as it is; of an ISO record, those that are not labelled as the other eye."""
+    if not isinstance(source, str | os.PathLike):
+        return [source]
+    own = [path for path, side in parts_of(source) if side in (None, eye)]
+    return own or [UnusableImage("other_eye", f"the record says that this is not the {eye} eye")]

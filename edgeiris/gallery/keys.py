@@ -30,14 +30,12 @@ def write_new_key(path: Path, size: int = 32) -> None:
         file.write(secrets.token_hex(size).encode() + b"\n")
 
 
-def read_key(path: Path) -> bytes:
+def read_key(path: Path, what: str = "the gallery's key", option: str = "--key-file") -> bytes:
     try:
         with path.open("rb") as file:
             content = file.read(_LONGEST + 1)
     except OSError as error:
-        raise GalleryError(
-            f"{path}: cannot read the gallery's key ({error.strerror}); name it with --key-file"
-        ) from None
+        raise GalleryError(f"{path}: cannot read {what} ({error.strerror}); name it with {option}") from None
     if not _SHORTEST <= len(content) <= _LONGEST or len(set(content)) < 8:
         raise GalleryError(
             f"{path}: a key is {_SHORTEST} to {_LONGEST} random bytes; make one with: openssl rand -hex 32"
@@ -48,10 +46,14 @@ def read_key(path: Path) -> bytes:
 class Vault:
     """AES-256-GCM. Each value is bound to a label that names its place, so it cannot be moved to another row."""
 
-    def __init__(self, key: bytes, salt: bytes) -> None:
-        root = hmac.digest(salt, key, hashlib.sha256)
+    def __init__(self, root: bytes) -> None:
+        self.root = root
         self._cipher = AESGCM(hmac.digest(root, b"seal", hashlib.sha256))
         self._naming = hmac.digest(root, b"name", hashlib.sha256)
+
+    @classmethod
+    def of_key(cls, key: bytes, salt: bytes) -> "Vault":
+        return cls(hmac.digest(salt, key, hashlib.sha256))
 
     def seal(self, label: str, content: bytes) -> bytes:
         nonce = os.urandom(_NONCE)

@@ -7,7 +7,8 @@ import re
 import secrets
 import unicodedata
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 from edgeiris.errors import GalleryError
@@ -47,6 +48,24 @@ class People:
     def find(self, name: str) -> Person | None:
         return next(iter(self._select("WHERE blind_name = ?", (self._database.vault.blind(canonical(name)),))), None)
 
+    def with_card(self, card: str) -> list[Person]:
+        where = "WHERE people.id IN (SELECT person FROM cards WHERE blind = ?)"
+        return self._select(where, (self._database.blind_card(card),))
+
+    def search(self, text: str, start: int, most: int) -> tuple[list[Person], int]:
+        """A page of those with every word of `text` in their name, groups or card; and how many there are."""
+        words = _folded(text).split()
+        found = sorted(
+            (_folded(name), key)
+            for key, name, details in self._records("", ())
+            if not words or _has(words, " ".join([name, details.get("card") or "", *details.get("groups", ())]))
+        )
+        return list(filter(None, (self.with_id(key) for _, key in found[start : start + most]))), len(found)
+
+    def count(self) -> int:
+        with self._database.reading() as sql:
+            return int(sql.execute("SELECT count(*) FROM people").fetchone()[0])
+
     def named(self, name: str) -> Person:
         if not (person := self.find(name)):
             raise GalleryError(f"nobody called {name!r} is enrolled")
@@ -58,18 +77,29 @@ class People:
         return name_or_id if is_id else self.named(name_or_id).id
 
     def add(self, name: str) -> Person:
-        person = Person(secrets.token_hex(12), canonical(name), {}, {})
-        with self._database.writing() as sql:
-            blind_name = self._database.vault.blind(person.name)
-            sql.execute("INSERT INTO people VALUES (?, ?, ?)", (person.id, blind_name, self._sealed(person, {})))
+        self.put(person := Person(secrets.token_hex(12), canonical(name), {}, {}))
         return person
 
-    def update(self, name: str, details: dict[str, Any]) -> None:
-        """Change some of a person's details, and keep the rest."""
+    def put(self, person: Person) -> None:
+        """Store a new or known person's name and details."""
+        vault, record = self._database.vault, json.dumps({"name": person.name, "details": person.details})
         with self._database.writing() as sql:
+            if (other := self.find(person.name)) and other.id != person.id:
+                raise GalleryError(f"somebody else is called {person.name!r}; add something to tell them apart")
+            sql.execute(
+                "INSERT INTO people VALUES (?1, ?2, ?3) ON CONFLICT (id) DO UPDATE SET blind_name = ?2, sealed = ?3",
+                (person.id, vault.blind(person.name), vault.seal(f"person/{person.id}", record.encode())),
+            )
+            self._database.index_card(person.id, person.details)
+
+    def update(self, name: str, details: dict[str, Any], new_name: str | None = None) -> None:
+        """Change some of a person's details, and keep the rest."""
+        with self._database.writing():
             person = self.named(name)
-            sql.execute("UPDATE people SET sealed = ? WHERE id = ?", (self._sealed(person, details), person.id))
-            self._audit.append("edited", person=person.id, fields=sorted(details))
+            edited = replace(person, name=canonical(name if new_name is None else new_name))
+            self.put(replace(edited, details=person.details | details))
+            fields = sorted(details) + ["name"] * (edited.name != person.name)
+            self._audit.change("edited", person=person.id, fields=fields)
 
     def remove(self, name: str, eye: str | None = None) -> None:
         """Erase a person, or one eye of theirs, and overwrite the space that it took."""
@@ -81,19 +111,33 @@ class People:
                 sql.execute("DELETE FROM people WHERE id = ?", (person.id,))
             else:
                 sql.execute("DELETE FROM crops WHERE person = ? AND side = ?", (person.id, eye))
-            self._audit.append("removed", person=person.id, eye=eye)
+            self._audit.change("removed", person=person.id, eye=eye)
         self._database.scrub()
-
-    def _sealed(self, person: Person, changes: dict[str, Any]) -> bytes:
-        record = {"name": person.name, "details": person.details | changes}
-        return self._database.vault.seal(f"person/{person.id}", json.dumps(record).encode())
 
     def _select(self, where: str, values: tuple[object, ...]) -> list[Person]:
         eyes: dict[str, dict[str, int]] = defaultdict(dict)
         with self._database.reading() as sql:
-            rows = sql.execute(f"SELECT id, sealed FROM people {where}", values).fetchall()
+            records = self._records(where, values)
             counts = f"SELECT person, side, count(*) FROM people JOIN crops ON person = people.id {where} GROUP BY 1, 2"
             for person_id, side, count in sql.execute(counts, values):
                 eyes[person_id][side] = count
-        records = ((key, json.loads(self._database.vault.open(f"person/{key}", sealed))) for key, sealed in rows)
-        return [Person(key, record["name"], eyes[key], record["details"]) for key, record in records]
+        return [Person(key, name, eyes[key], details) for key, name, details in records]
+
+    def _records(self, where: str, values: tuple[object, ...]) -> Iterator[tuple[str, str, dict[str, Any]]]:
+        """Ids, names and details. They are read now, and opened as they are taken."""
+        with self._database.reading() as sql:
+            rows = sql.execute(f"SELECT id, sealed FROM people {where}", values).fetchall()
+        open_ = self._database.vault.open
+        records = ((key, json.loads(open_(f"person/{key}", sealed).decode())) for key, sealed in rows)
+        return ((key, record["name"], record["details"]) for key, record in records)
+
+
+def _folded(text: str) -> str:
+    """Without case or accents, which a touch keyboard makes hard to type."""
+    if not text.isascii():
+        text = "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
+    return text.casefold()
+
+
+def _has(words: list[str], text: str) -> bool:
+    return all(map(_folded(text).__contains__, words))
