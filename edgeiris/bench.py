@@ -8,10 +8,11 @@ from functools import partial
 import numpy as np
 
 from edgeiris import code
+from edgeiris.arrays import Array
 from edgeiris.geometry import Pyramid
 from edgeiris.recognizer import Recognizer
 from edgeiris.screening import shortlist
-from edgeiris.screening.bits import BYTES
+from edgeiris.screening.block import Block
 from edgeiris.spoof import signs
 from edgeiris.synthetic import capture
 from edgeiris.unwrap import unwrap
@@ -25,8 +26,7 @@ def time_stages(recognizer: Recognizer, templates: int, repeats: int) -> dict[st
     image, run = capture(0, 0), recognizer.runner.run
     probe, mate = recognizer.template(image), recognizer.template(capture(0, 1))
     rng = np.random.default_rng(0)
-    bits = rng.integers(256, size=(templates, BYTES), dtype=np.uint8)
-    screen = partial(shortlist, recognizer.screener, probe, bits, np.empty((templates, 0)))
+    screen = partial(shortlist, recognizer.screener, probe, [_random_block(rng, probe.code, templates)])
     codes = rng.integers(2**64, size=(len(screen()), 2, code.COLUMNS), dtype=np.uint64)
     stages: dict[str, Callable[[], object]] = {
         "locate": lambda: recognizer.method.locate(Pyramid(image)),
@@ -39,6 +39,13 @@ def time_stages(recognizer: Recognizer, templates: int, repeats: int) -> dict[st
         "verify": lambda: verify([(probe.strip, mate.strip, 0)] * SHORTLIST, partial(run, "pair")),
     }
     return {name: median_ms(stage, repeats) for name, stage in stages.items() if recognizer.bundle or name != "verify"}
+
+
+def _random_block(rng: np.random.Generator, one_code: Array, size: int) -> Block:
+    """Screening reads only the digests, so the codes need take no room."""
+    one = Block.of(one_code[None])
+    sketches, signs = (rng.integers(256, size=(size, rows.size), dtype=np.uint8) for rows in (one.sketches, one.signs))
+    return Block(np.broadcast_to(one_code, (size, *one_code.shape)), sketches, signs, np.empty((size, 0)))
 
 
 def median_ms(work: Callable[[], object], repeats: int) -> float:

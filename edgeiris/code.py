@@ -44,16 +44,22 @@ def turned(code: Array) -> Array:
     return np.ascontiguousarray(code[:, _TURNED].swapaxes(0, 1))
 
 
-def hamming(rows: Array, probes: Array) -> Array:
-    """The distance from every row of bytes to every probe, on the widest popcount that this processor has."""
-    return np.asarray(numkong.hammings_packed(rows, numkong.hammings_pack(probes, dtype="uint1")))
+class Packed:
+    """A copy of some rows of bytes, laid out for the widest popcount that this processor has."""
+
+    def __init__(self, rows: Array) -> None:
+        self._packed = numkong.hammings_pack(rows, dtype="uint1")
+
+    def hamming(self, others: Array) -> Array:
+        """The distance from each of `others`, along the first axis, to each of these rows."""
+        return np.asarray(numkong.hammings_packed(others, self._packed))
 
 
 def likeness(probe: Array, codes: Array) -> tuple[Array, Array]:
     """For each of `codes`: (agreeing − disagreeing bits) ÷ √(shared bits) at the probe's best turn, and that turn."""
     probes = turned(probe)
     ours, theirs = _by_sign(probes), _by_sign(codes)
-    distance = hamming(theirs, np.concatenate([ours, np.roll(ours, ours.shape[1] // 2, 1)])).view(np.int32)
+    distance = Packed(np.concatenate([ours, np.roll(ours, ours.shape[1] // 2, 1)])).hamming(theirs).view(np.int32)
     agreement = (distance[:, len(TURNS) :] - distance[:, : len(TURNS)]) // 2
     return _best(agreement.T.astype(np.float32), _counts(probes) @ _counts(codes).T)
 

@@ -10,7 +10,7 @@ import numpy as np
 from edgeiris.arrays import Array
 from edgeiris.calibration import COMPARE_THRESHOLD
 from edgeiris.screening import Screener
-from edgeiris.screening.bits import screening_bits
+from edgeiris.screening.block import Block
 from edgeiris.template import Template
 
 DISCARDED = (0.5, 0.9, 0.99)
@@ -28,11 +28,11 @@ class Screening:
 
 def measure(screener: Screener, templates: Sequence[Template], eyes: Array, scores: Array) -> Screening:
     """Evenly spread probes, each against all the other images."""
-    bits, cues = screening_bits(np.stack([t.code for t in templates])), np.stack([t.cue for t in templates])
+    block = Block.of(np.stack([t.code for t in templates]), np.stack([t.cue for t in templates]))
     rng, places, times = np.random.default_rng(0), [], []
     for probe in range(0, len(templates), -(-len(templates) // _MOST_PROBES)):
         start = time.perf_counter()
-        distances = screener.distances(templates[probe], bits, cues)
+        distances = screener.distances(templates[probe], [block], 1)
         times.append(time.perf_counter() - start)
         order = np.lexsort((rng.random(len(distances)), distances))  # a tie is settled by lot
         order = order[order != probe]

@@ -6,55 +6,60 @@ from edgeiris import code
 from edgeiris.arrays import Array
 from edgeiris.gallery.crops import Entry
 from edgeiris.screening import Screener, shortlist
-from edgeiris.screening.bits import BYTES, screening_bits
+from edgeiris.screening.block import Block
 from edgeiris.template import Template
+
+_BLOCK_ROWS = 32_768  # the index grows by a block, so it is never copied; rows not yet written cost no memory
 
 
 class Index:
-    def __init__(self, cue_size: int) -> None:
+    def __init__(self, threads: int | None) -> None:
         self.entries: list[Entry] = []
+        self.blocks: list[Block] = []  # the rows of `_room` that are in use
+        self._room: list[list[Array]] = []  # each block's tables
         self._rows: dict[int, int] = {}  # by crop
-        # Codes, screening bits and cues.
-        self._tables: list[Array] = [
-            np.empty((0, 2, code.COLUMNS), np.uint64),
-            np.empty((0, BYTES), np.uint8),
-            np.empty((0, cue_size), np.float32),
-        ]
+        self._threads = threads
 
     def __len__(self) -> int:
         return len(self.entries)
 
-    def reserve(self, more: int) -> None:
-        """Make room, with plenty to spare: pages that are never written cost no memory."""
-        size = len(self)
-        if size + more > len(self._tables[0]):
-            for at, old in enumerate(self._tables):
-                self._tables[at] = np.empty((2 * (size + more) + 1024, *old.shape[1:]), old.dtype)
-                self._tables[at][:size] = old[:size]
-
-    def add(self, entries: list[Entry], codes: Array, cues: Array) -> None:
-        self.reserve(len(entries))
-        for table, rows in zip(self._tables, (codes, screening_bits(codes), cues), strict=True):
-            table[len(self) : len(self) + len(entries)] = rows
-        self._rows |= {entry.crop: row for row, entry in enumerate(entries, len(self))}
+    def add(self, entries: list[Entry], codes: Array, cues: Array | None = None) -> None:
+        new, start = Block.of(codes, cues).tables, len(self)
+        self._rows |= {entry.crop: row for row, entry in enumerate(entries, start)}
         self.entries += entries
+        while count := min(len(new[0]), _BLOCK_ROWS - start % _BLOCK_ROWS):
+            number, row = divmod(start, _BLOCK_ROWS)
+            if number == len(self._room):
+                self._room.append([np.empty((_BLOCK_ROWS, *part.shape[1:]), part.dtype) for part in new])
+            for table, part in zip(self._room[number], new, strict=True):
+                table[row : row + count] = part[:count]
+            self._renew(number)
+            new, start = tuple(part[count:] for part in new), start + count
 
     def remove(self, crop: int) -> None:
+        """The last template takes the place of the one that goes."""
         if (row := self._rows.pop(crop, None)) is None:
             return
         moved, last = self.entries.pop(), len(self)
         if row < last:
             self.entries[row], self._rows[moved.crop] = moved, row
-        for table in self._tables:
-            table[row], table[last] = table[last], 0
+        for gap, end in zip(self._room[row // _BLOCK_ROWS], self._room[last // _BLOCK_ROWS], strict=True):
+            gap[row % _BLOCK_ROWS], end[last % _BLOCK_ROWS] = end[last % _BLOCK_ROWS], 0
+        self._renew(row // _BLOCK_ROWS)
+        self._renew(last // _BLOCK_ROWS)
 
     def nearest(self, probe: Template, screener: Screener) -> tuple[list[Entry], Array]:
         """The shortlist for a probe, and its codes."""
-        _, bits, cues = (table[: len(self)] for table in self._tables)
-        return self._at(shortlist(screener, probe, bits, cues).tolist())
+        return self._at(shortlist(screener, probe, self.blocks, self._threads).tolist())
 
     def of(self, crops: list[int]) -> tuple[list[Entry], Array]:
         return self._at([self._rows[crop] for crop in crops if crop in self._rows])
 
+    def _renew(self, number: int) -> None:
+        """A block keeps what it derived from its rows, so a changed one is replaced."""
+        used = len(self) - number * _BLOCK_ROWS
+        self.blocks[number : number + 1] = [Block(*(table[:used] for table in self._room[number]))] if used else []
+
     def _at(self, rows: list[int]) -> tuple[list[Entry], Array]:
-        return [self.entries[row] for row in rows], self._tables[0][rows]
+        codes = [self.blocks[row // _BLOCK_ROWS].codes[row % _BLOCK_ROWS] for row in rows]
+        return [self.entries[row] for row in rows], np.array(codes, np.uint64).reshape(len(rows), 2, code.COLUMNS)

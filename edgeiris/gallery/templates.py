@@ -16,12 +16,13 @@ from edgeiris.recognizer import Recognizer
 from edgeiris.template import Template
 
 _DERIVED_AT_ONCE = 32  # crops a transaction; an interrupted run loses no more
-_LOADED_AT_ONCE = 4096
+_LOADED_AT_ONCE = 256  # few, so that they stay in the processor's cache
 
 
 class Templates:
     def __init__(self, database: Database, recognizer: Recognizer) -> None:
-        self.index = Index(cue_size := recognizer.screener.cue_size)
+        self.index = Index(recognizer.threads)
+        cue_size = recognizer.screener.cue_size
         self._layout = np.dtype([("code", np.uint64, (2, code.COLUMNS)), ("cue", np.float32, (cue_size,))])
         self._database, self._recognizer = database, recognizer
         self.cache, self._crops = Cache(database, recognizer), Crops(database)
@@ -29,7 +30,6 @@ class Templates:
         self._last_crop = 0
         with database.reading() as sql:
             self._last_removal: int = sql.execute("SELECT coalesce(max(number), 0) FROM removals").fetchone()[0]
-            self.index.reserve(sql.execute("SELECT count(*) FROM crops").fetchone()[0])
 
     @property
     def revision(self) -> tuple[int, int]:
@@ -44,7 +44,7 @@ class Templates:
     def derive(self, progress: Progress | None = None) -> None:
         """Make the templates that this model lacks. Other processes can write meanwhile."""
         with self._database.reading() as sql:
-            lacking = """SELECT id, person, side FROM crops WHERE id > ?
+            lacking = """SELECT id, person, side FROM crops INDEXED BY crops_in_order WHERE id > ?
                 AND NOT EXISTS (SELECT 1 FROM codes WHERE crop = crops.id AND model = ?) ORDER BY id"""
             entries = [Entry(*row) for row in sql.execute(lacking, (self._last_crop, self._model))]
         for start in range(0, len(entries), _DERIVED_AT_ONCE):
@@ -68,11 +68,11 @@ class Templates:
                 LEFT JOIN codes ON crop = id AND model = ? WHERE id > ? ORDER BY id LIMIT {_LOADED_AT_ONCE}"""
             while rows := sql.execute(query, (self._model, self._last_crop)).fetchall():
                 ready = list(takewhile(lambda row: row[3], rows))
-                found = {Entry(*row[:3]): row[4] for row in ready if row[4]}
+                found = [(Entry(crop, person, side), sealed) for crop, person, side, _, sealed in ready if sealed]
                 kind, open_ = f"code/{self._model}", self._database.vault.open
-                codes = b"".join(open_(entry.label(kind), sealed) for entry, sealed in found.items())
+                codes = b"".join(open_(entry.label(kind), sealed) for entry, sealed in found)
                 stored = np.frombuffer(codes, self._layout)
-                self.index.add(list(found), stored["code"], stored["cue"])
+                self.index.add([entry for entry, _ in found], stored["code"], stored["cue"])
                 self._last_crop = ready[-1][0] if ready else self._last_crop
                 if len(ready) < len(rows):
                     return False

@@ -1,30 +1,40 @@
 """Choose whom to verify. A poor choice can cost a miss, never a false accept."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 
 from edgeiris.arrays import Array, Image
+from edgeiris.screening.block import Block
 from edgeiris.template import Template
 
 SCREENERS = ("bits", "layer19", "som")
-_FEWEST = 128  # kept
 
 
 class Screener(Protocol):
     name: str
     share: float  # of the gallery that is kept
+    fewest: int  # templates that are kept
     cue_size: int
 
     def cue(self, image: Image, template: Template) -> Array:
         """The float32 values that it needs of a template, beyond the code."""
 
-    def distances(self, probe: Template, bits: Array, cues: Array) -> Array:
-        """From the probe to each template, given their screening bits and their cues."""
+    def distances(self, probe: Template, blocks: Sequence[Block], threads: int | None) -> Array:
+        """From the probe to each template. Only their order counts."""
 
 
-def shortlist(screener: Screener, probe: Template, bits: Array, cues: Array) -> Array:
-    keep = max(_FEWEST, round(screener.share * len(bits)))
-    if len(bits) <= keep:
-        return np.arange(len(bits))
-    return np.argpartition(screener.distances(probe, bits, cues), keep)[:keep]
+def shortlist(screener: Screener, probe: Template, blocks: Sequence[Block], threads: int | None = 1) -> Array:
+    """Rising row numbers, which run on from block to block."""
+    size = sum(map(len, blocks))
+    keep = max(screener.fewest, round(screener.share * size))
+    return np.arange(size) if size <= keep else _nearest(screener.distances(probe, blocks, threads), keep)
+
+
+def _nearest(distances: Array, count: int) -> Array:
+    """The positions of the `count` smallest, in rising order. This is several times faster than `argpartition`."""
+    limit = np.partition(distances, count - 1)[count - 1]
+    within = np.flatnonzero(distances <= limit)
+    tied = np.flatnonzero(distances[within] == limit)
+    return np.delete(within, tied[: len(within) - count])

@@ -1,40 +1,66 @@
-"""The default screener: Hamming distance on 2,048 unmasked bits of the code, at every turn."""
+"""The default screener: Hamming distances in two stages.
+
+Every sketch is compared at four turns. Where one comes near, the signs are compared at each turn round that one.
+"""
+
+from collections.abc import Sequence
+from functools import partial, reduce
 
 import numpy as np
 
 from edgeiris import code
 from edgeiris.arrays import Array, Image
+from edgeiris.parallel import in_order
+from edgeiris.screening import digests
+from edgeiris.screening.block import Block
 from edgeiris.template import Template
 
-BYTES = 256
-
-
-def _best_cells() -> Array:
-    """Those that lids hide least: under a lid all signs are alike, which would make two narrow eyes neighbours.
-
-    They lie in a chessboard, because neighbouring cells say much the same.
-    """
-    column, ring = np.indices((code.COLUMNS, code.RINGS))
-    down = np.sin(2 * np.pi * column / code.COLUMNS)
-    hidden = np.abs(ring - 1.5) + np.where(down > 0, 2, 12) * down**2 + 99 * ((column + ring) % 2)
-    return np.sort(np.argsort(hidden.ravel(), kind="stable")[:BYTES])
-
-
-_CELLS = _best_cells()
-
-
-def screening_bits(codes: Array) -> Array:
-    """N×256 bytes of signs."""
-    cells = np.ascontiguousarray(codes[:, 0]).view(np.uint8).reshape(len(codes), code.COLUMNS * code.RINGS)
-    return cells.take(_CELLS, 1)
+_COARSE = np.array([-9, -3, 3, 9])
+_AROUND = np.argsort(np.abs(code.TURNS - _COARSE[:, None]), kind="stable")[:, :8]  # for each, its nearest `TURNS`
+_PASSED = 0.025  # of the sketches, at each coarse turn
+_SAMPLED = 2048  # distances, or a few more, from which the limit for passing is set
+_FEWEST_STAGED = 1024  # templates; with fewer, the first stage saves nothing
+_BEYOND = 4096  # any distance between signs
+_BALANCED = 0x55
 
 
 class BitScreener:
-    name, share, cue_size = "bits", 0.01, 0
+    name, share, fewest, cue_size = "bits", 0.001, 32, 0
 
     def cue(self, image: Image, template: Template) -> Array:
         return template.cue
 
-    def distances(self, probe: Template, bits: Array, cues: Array) -> Array:
-        by_turn = code.hamming(bits, screening_bits(code.turned(probe.code)))
-        return np.asarray(by_turn.T.copy().min(0))  # NumPy reduces long rows far faster than short ones
+    def distances(self, probe: Template, blocks: Sequence[Block], threads: int | None) -> Array:
+        turned = code.turned(probe.code)
+        signs = _unbiased(digests.signs(turned))
+        work = partial(_in_one_stage, code.Packed(signs))
+        if len(blocks[0]) >= _FEWEST_STAGED and digests.sketch_holds(probe.code):
+            sketches = _unbiased(digests.sketches(turned[_AROUND[:, 0]]))
+            work = partial(_in_two_stages, sketches, [code.Packed(signs[turns]) for turns in _AROUND])
+        return np.concatenate(list(in_order(work, blocks, threads if len(blocks) > 1 else 1)))
+
+
+def _unbiased(cells: Array) -> Array:
+    """Under a lid every bit is 0, which would make two narrow eyes neighbours. Set half of the probe's."""
+    return np.where(cells, cells, np.uint8(_BALANCED))
+
+
+def _in_one_stage(signs: code.Packed, block: Block) -> Array:
+    return _at_best_turn(block.signs, signs)
+
+
+def _in_two_stages(sketches: Array, signs: list[code.Packed], block: Block) -> Array:
+    """Those that fail the first stage rank behind the others, by their sketches."""
+    by_turn = block.packed_sketches.hamming(sketches)
+    sample = by_turn[:, :: max(1, by_turn.size // _SAMPLED)].ravel()
+    rank = int(_PASSED * len(sample)) if len(block) >= _FEWEST_STAGED else -1
+    limit = np.partition(sample, rank)[rank]
+    distances = by_turn.min(0) + _BEYOND
+    for coarse, fine in zip(by_turn, signs, strict=True):
+        if len(passed := np.flatnonzero(coarse <= limit)):
+            distances[passed] = np.minimum(distances[passed], _at_best_turn(block.signs.take(passed, 0), fine))
+    return np.asarray(distances)
+
+
+def _at_best_turn(rows: Array, turns: code.Packed) -> Array:
+    return np.asarray(reduce(np.minimum, turns.hamming(rows).T))  # NumPy's own minimum is slow along short rows

@@ -1,17 +1,20 @@
 """The pair network as a screener: a strip is paired with itself, and read off after the network's last pool."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import onnx
 
 from edgeiris.arrays import Array, Image
 from edgeiris.networks import INPUT, NETWORKS
 from edgeiris.runners.cpu import CpuRunner
+from edgeiris.screening.block import Block
 from edgeiris.template import Template
 from edgeiris.verify import pair_input
 
 
 class Layer19Screener:
-    name, share = "layer19", 0.1
+    name, share, fewest = "layer19", 0.1, 128
 
     def __init__(self, pair_graph: bytes) -> None:
         model = onnx.shape_inference.infer_shapes(onnx.load_from_string(pair_graph))
@@ -24,5 +27,5 @@ class Layer19Screener:
         values = self._runner.run(self.name, pair_input(template.strip, template.strip, 0)[None]).ravel()
         return np.asarray(values / (np.linalg.norm(values) + 1e-9))
 
-    def distances(self, probe: Template, bits: Array, cues: Array) -> Array:
-        return np.asarray(1 - cues @ probe.cue)
+    def distances(self, probe: Template, blocks: Sequence[Block], threads: int | None) -> Array:
+        return np.concatenate([1 - block.cues @ probe.cue for block in blocks])

@@ -1,17 +1,20 @@
 """The hybrid map as a screener: templates are proposed node by node, starting from the node nearest to the probe."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from edgeiris.arrays import Array, Image
 from edgeiris.classic import som, statistics
 from edgeiris.classic.optimisers import OPTIMISERS
+from edgeiris.screening.block import Block
 from edgeiris.template import Template
 
 _NODES, _TRAINED_ON = 32, 128  # few, because a search waits while the map is trained
 
 
 class MapScreener:
-    name, share, cue_size = "som", 0.5, len(statistics.NAMES)
+    name, share, fewest, cue_size = "som", 0.5, 128, len(statistics.NAMES)
 
     def __init__(self) -> None:
         self._trained: tuple[int, som.Map] | None = None
@@ -19,8 +22,9 @@ class MapScreener:
     def cue(self, image: Image, template: Template) -> Array:
         return statistics.of_eye(image, template.eye)
 
-    def distances(self, probe: Template, bits: Array, cues: Array) -> Array:
+    def distances(self, probe: Template, blocks: Sequence[Block], threads: int | None) -> Array:
         """The map is trained on the gallery itself, and again whenever that has doubled or halved."""
+        cues = np.concatenate([block.cues for block in blocks])
         if not (trained := self._trained) or not trained[0] / 2 < len(cues) < 2 * trained[0]:
             rng = np.random.default_rng(0)
             sample = cues[rng.permutation(len(cues))[:_TRAINED_ON]]

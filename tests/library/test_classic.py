@@ -123,10 +123,10 @@ def test_each_map_settles_on_clusters(name):
 
 @pytest.mark.parametrize("screener", ["layer19", "som"])
 def test_the_papers_screeners_serve_a_gallery_enrolled_without_them(gallery, home, picture, monkeypatch, screener):
-    monkeypatch.setattr("edgeiris.screening._FEWEST", 6)
     for eye in range(1, 13):
         gallery.enroll(str(eye), [picture(eye, 0)], "left")
     with Gallery(home, Recognizer("cpu", screener=screener)) as screened:
+        monkeypatch.setattr(screened.recognizer.screener, "fewest", 6)
         gallery.remove("12")
         assert [screened.identify(picture(eye, 0)).person for eye in range(1, 12)] == [str(eye) for eye in range(1, 12)]
         assert screened.identify(picture(12, 0)) is None

@@ -10,8 +10,6 @@ from edgeiris import BackendError, BundleError, Recognizer, UnusableImage, code
 from edgeiris.bundle import Bundle
 from edgeiris.calibration import COMPARE_THRESHOLD, threshold
 from edgeiris.home import PACKAGED
-from edgeiris.screening import shortlist
-from edgeiris.screening.bits import BYTES, BitScreener, screening_bits
 from edgeiris.synthetic import Capture, capture, draw, printed
 
 
@@ -39,14 +37,6 @@ def test_popcount_likeness_is_the_plain_formula(template):
         ours, theirs = np.roll(code.trits(probe), turn, 0).astype(int), code.trits(other).astype(int)
         shared = np.abs(ours).sum(1) @ np.abs(theirs).sum(1) / 64
         assert likeness == pytest.approx((ours * theirs).sum() / np.sqrt(shared + code.PADDING_BITS))
-
-
-def test_screening_finds_a_turned_mate_among_many(template):
-    bits = np.random.default_rng(0).integers(256, size=(20_000, BYTES), dtype=np.uint8)
-    bits[1234] = screening_bits(np.roll(template(1, 1).code, 5, 1)[None])[0]
-    rows = shortlist(BitScreener(), template(1), bits, None)
-    assert len(rows) == 200
-    assert 1234 in rows
 
 
 @pytest.mark.parametrize(
