@@ -3,17 +3,22 @@
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from edgeiris.errors import EnrolmentRefused
 from edgeiris.evaluation.dataset import Sample
+from edgeiris.gallery.enrolment import Offer, sift
 from edgeiris.gallery.gallery import Gallery
 from edgeiris.gallery.keys import write_new_key
 from edgeiris.recognizer import Recognizer
 from edgeiris.template import Template
 
 ENROLMENT_IMAGES = 3
+_NO_CROP = np.zeros((1, 1), np.uint8)  # no other model will ever open this gallery
 
 
 @dataclass(frozen=True)
@@ -42,10 +47,8 @@ def open_set(samples: Sequence[Sample], templates: Sequence[Template | None], re
         write_new_key(key := Path(folder, "key"))
         with Gallery(folder, recognizer, key_file=key) as gallery:
             for eye, positions in offered.items():
-                try:
-                    gallery.enroll(names[eye], [samples[position].path for position in positions], "left")
-                except EnrolmentRefused:
-                    tally["refused"] += 1
+                own = [template for position in positions if (template := templates[position])]
+                tally["refused"] += not _enrol(gallery, names[eye], own)
             for position, (sample, template) in enumerate(zip(samples, templates, strict=True)):
                 if position in offered.get(sample.identity, ()):
                     continue
@@ -58,3 +61,13 @@ def open_set(samples: Sequence[Sample], templates: Sequence[Template | None], re
             threshold = gallery.threshold()
     counts = (int(tally[name]) for name in ("refused", "probes", "missed", "misnamed", "strangers", "let_in"))
     return OpenSet(threshold, len(offered), *counts)
+
+
+def _enrol(gallery: Gallery, name: str, templates: list[Template]) -> bool:
+    """As `Gallery.enroll` would, from templates that are made already."""
+    good, scores, dropped = sift([*templates], gallery.recognizer.compare_all)
+    if good:
+        with suppress(EnrolmentRefused):
+            gallery.enroll_offers(name, [Offer("left", good, dict.fromkeys(good, _NO_CROP), scores, tuple(dropped))])
+            return True
+    return False

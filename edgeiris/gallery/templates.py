@@ -1,6 +1,6 @@
 """One model's templates in memory, kept level with the file."""
 
-from itertools import takewhile
+from itertools import islice, takewhile
 
 import cv2
 import numpy as np
@@ -47,10 +47,10 @@ class Templates:
             lacking = """SELECT id, person, side FROM crops INDEXED BY crops_in_order WHERE id > ?
                 AND NOT EXISTS (SELECT 1 FROM codes WHERE crop = crops.id AND model = ?) ORDER BY id"""
             entries = [Entry(*row) for row in sql.execute(lacking, (self._last_crop, self._model))]
+        templates = in_order(self.cache.make, map(self._crops.picture, entries), self._recognizer.threads)
         for start in range(0, len(entries), _DERIVED_AT_ONCE):
             batch = entries[start : start + _DERIVED_AT_ONCE]
-            pictures = [self._crops.picture(entry) for entry in batch]
-            made = list(in_order(self.cache.make, pictures, self._recognizer.threads))
+            made = list(islice(templates, len(batch)))
             with self._database.writing() as sql:
                 for entry, template in zip(batch, made, strict=True):
                     if sql.execute("SELECT 1 FROM crops WHERE id = ?", (entry.crop,)).fetchone():
