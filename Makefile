@@ -17,8 +17,10 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.base .venv-peers/.ready
-	$(BIN)/python tests/peers/template_speed.py .venv-peers/bin/python $(IMAGES)
+# Real images are read from $EDGEIRIS_DATA. PARTS='stages search' runs only those.
+bench: .venv/.dev .venv-open-iris/.ready .venv-faiss/.ready
+	$(BIN)/python -m tests.peers --open-iris .venv-open-iris/bin/python --faiss .venv-faiss/bin/python \
+		$(if $(PARTS),--parts $(PARTS))
 
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -31,7 +33,10 @@ bench: .venv/.base .venv-peers/.ready
 	$(BIN)/pip install --quiet --upgrade --target .venv/osdp-panel osdp==1.6
 	touch $@
 
-.venv-peers/.ready:
-	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/pip install --quiet 'open-iris==1.11.*'
+# Each peer has an environment of its own: open-iris pins a NumPy that is too old for a current FAISS.
+.venv-open-iris/.ready: PEER := open-iris==1.11.*
+.venv-faiss/.ready: PEER := faiss-cpu
+.venv-%/.ready:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet '$(PEER)'
 	touch $@
