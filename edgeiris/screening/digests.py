@@ -12,7 +12,7 @@ from edgeiris.arrays import Array
 _STEP = 4  # columns from one cell of the sketch to the next
 _REACH = 6  # columns that the blur takes in on each side
 _SLOW = slice(1, 7)  # the cycles round the ring that it lets through
-_AT_ONCE = 64  # codes, so that their votes stay in the processor's cache
+_AT_ONCE = 32  # codes, so that their votes stay in the processor's cache
 
 
 def _best_cells(columns: Array, count: int, chessboard: bool = False) -> Array:

@@ -1,9 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from edgeiris import EdgeIrisError
 from edgeiris.evaluation import pairs
-from edgeiris.evaluation.dataset import read_dataset
+from edgeiris.evaluation.dataset import Sample, read_dataset
+from edgeiris.evaluation.open_set import open_set
 from edgeiris.names import side_in_name
 
 
@@ -28,6 +31,14 @@ def test_an_exactly_kept_promise_has_ratio_one():
     impostor = np.sort(-np.log10(np.arange(1, 20_001) / 20_000)).astype(np.float32)
     rows = pairs.promises(pairs.Scores(np.float32([9]), impostor), 1.0)
     assert [(row.score, round(row.ratio, 2)) for row in rows] == [(1, 1), (2, 1), (3, 1)]
+
+
+def test_the_open_set_trial_needs_only_templates_and_counts_a_refused_eye_as_missed(recognizer, template):
+    shown = [(eye, number) for eye in (1, 2, 3, 4) for number in range(3)]
+    samples = [Sample(Path(f"absent-{eye}-{number}.png"), f"{eye}L") for eye, number in shown]
+    templates = [None if eye == 3 and number < 2 else template(eye, number) for eye, number in shown]
+    door = open_set(samples, templates, recognizer)
+    assert (door.eyes, door.refused, door.probes, door.missed, door.strangers, door.let_in) == (2, 1, 2, 1, 6, 0)
 
 
 @pytest.mark.parametrize(
