@@ -30,6 +30,10 @@ class GalleryError(EdgeIrisError):
     """The gallery cannot be opened, read or written."""
 
 
+class StorageError(GalleryError):
+    """The cause is the file or the disk, and not what was asked."""
+
+
 class EnrolmentRefused(EdgeIrisError):
     """Nothing was enrolled. `reason` is a stable name; `dropped` says what was wrong with each image."""
 

@@ -22,9 +22,9 @@ def framed(image: Image, eye: Eye, masked: bool) -> Image:
     xs, ys = window.positions(shape)
     depth = eye.iris.depth(xs, ys) / eye.iris.radius
     shown = cv2.convexHull(cv2.findNonZero((eye.visibility(xs, ys) > VISIBLE).view(np.uint8)))
-    between = cv2.fillConvexPoly(np.zeros(shape, np.uint8), shown, 1)
+    hull = cv2.fillConvexPoly(np.zeros(shape, np.uint8), shown, 1)
     side = 2 * round(2 * _SLACK * eye.iris.radius) + 1
-    between = cv2.dilate(between, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))).view(bool)
+    between = np.asarray(cv2.dilate(hull, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side))), bool)
     # A lid is whatever lies above or below the iris that shows, and everything beyond that.
     covered = ((depth > 0) & ~between) | ~between.any(1, keepdims=True)
     lids = np.vstack([np.maximum.accumulate(covered[down::-1])[::-1], np.maximum.accumulate(covered[down + 1 :])])

@@ -88,11 +88,11 @@ def read_parts(file: BinaryIO) -> list[Part]:
 
 def write_record(images: Sequence[tuple[Image, str | None]], encoding: str = "png", kind: str = "uncropped") -> bytes:
     """Upright images, each with its side, stored without loss. `kind` is a label; see `edgeiris.framing`."""
-    codes = {side: code for code, side in _SIDES.items()}
+    codes: dict[str | None, int] = {side: code for code, side in _SIDES.items()}
     body = b""
     for number, (image, side) in enumerate(images, 1):
         content, (height, width) = _encoded(image, encoding), image.shape
-        eye, upright_and_lossless, unknown = codes.get(side, 0), 0b01_00_01_01, 0xFFFF  # type: ignore[arg-type]
+        eye, upright_and_lossless, unknown = codes.get(side, 0), 0b01_00_01_01, 0xFFFF
         about = number, eye, IMAGE_TYPES[kind], ENCODINGS[encoding], upright_and_lossless, width, height, 8
         body += _CAPTURE.pack(_CAPTURE.size + _IMAGE.size + len(content), b"\xff" * 9, 0, 0, 0, 0)
         body += _IMAGE.pack(*about, 0, unknown, unknown, bytes(12), len(content)) + content

@@ -50,11 +50,11 @@ def _eye(image: Image, template: Template) -> Array:
     return panel
 
 
-def outline(panel: Array, eye: Eye, window: Window) -> None:
+def outline(panel: Array, eye: Eye, window: Window, thickness: int = 1) -> None:
     """Draw the pupil and the iris on a colour picture of `window`."""
     for boundary, colour in ((eye.pupil, _PUPIL), (eye.iris, _IRIS)):
         points = (np.stack(boundary.points(RAYS), 1) - (window.x, window.y)) / window.step
-        cv2.polylines(panel, [(points * 16).round().astype(np.int32)], True, colour, 1, cv2.LINE_AA, shift=4)
+        cv2.polylines(panel, [(points * 16).round().astype(np.int32)], True, colour, thickness, cv2.LINE_AA, shift=4)
 
 
 def _strip(strip: Array) -> Array:

@@ -1,7 +1,5 @@
 """Labelled images, from a manifest or from a folder laid out as the data sets' owners ship them."""
 
-import csv
-import io
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +7,7 @@ from pathlib import Path
 from edgeiris.errors import EdgeIrisError
 from edgeiris.images import images_in
 from edgeiris.names import side_in_name
+from edgeiris.tables import read_table
 
 
 @dataclass(frozen=True)
@@ -49,40 +48,16 @@ def _read_folder(folder: Path) -> list[Sample]:
 
 
 def _read_manifest(manifest: Path) -> list[Sample]:
-    try:
-        text = manifest.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise EdgeIrisError(f"{manifest}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise EdgeIrisError(f"{manifest}: not UTF-8 text; save the manifest as CSV UTF-8") from None
-    try:
-        for delimiter in ",;\t":
-            reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-            for row in reader:
-                header = [cell.strip().lower() for cell in row]
-                if "path" in header and "identity" in header:
-                    return _samples(manifest, header, [(reader.line_num, row) for row in reader])
-    except csv.Error as error:
-        raise EdgeIrisError(f"{manifest}: not a CSV file: {error}") from None
-    raise EdgeIrisError(f"{manifest}: no header row; a manifest starts with the column names path,identity")
-
-
-def _samples(manifest: Path, header: list[str], rows: list[tuple[int, list[str]]]) -> list[Sample]:
-    if any(header.count(name) > 1 for name in ("path", "identity", "mask")):
-        raise EdgeIrisError(f"{manifest}: a column name appears twice in the header; keep one")
     samples: dict[Path, Sample] = {}
-    for line, row in rows:
-        cells = [cell.strip() for cell in row]
-        if not any(cells) or [cell.lower() for cell in cells] == header or (cells[0][:1] == "#" and not any(cells[1:])):
-            continue
-        if any(cells[len(header) :]):
-            raise EdgeIrisError(f"{manifest}, line {line}: more cells than columns; quote a path that holds a comma")
-        fields = dict(zip(header, cells, strict=False))
+    for row in read_table(manifest, {name: name for name in ("path", "identity", "mask")}, ["path", "identity"])[1]:
+        place, cells = f"{manifest}, line {row.line}", row.cells
+        if row.overflows:
+            raise EdgeIrisError(f"{place}: more cells than columns; quote a path that holds a comma")
         for name in ("path", "identity"):
-            if not fields.get(name):
-                raise EdgeIrisError(f"{manifest}, line {line}: the {name} is missing")
-        path, mask = (manifest.parent / fields.get(name, "").replace("\\", "/") for name in ("path", "mask"))
+            if name not in cells:
+                raise EdgeIrisError(f"{place}: the {name} is missing")
+        path, mask = (manifest.parent / cells.get(name, "").replace("\\", "/") for name in ("path", "mask"))
         if path in samples:
-            raise EdgeIrisError(f"{manifest}, line {line}: {fields['path']} is listed twice; keep one row")
-        samples[path] = Sample(path, fields["identity"], mask if fields.get("mask") else None)
+            raise EdgeIrisError(f"{place}: {cells['path']} is listed twice; keep one row")
+        samples[path] = Sample(path, cells["identity"], mask if "mask" in cells else None)
     return list(samples.values())

@@ -12,7 +12,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from edgeiris.errors import GalleryError
+from edgeiris.errors import GalleryError, StorageError
 from edgeiris.files import folder_lock
 from edgeiris.gallery.keys import KEY_NAME, Vault, named_key_file, read_key, write_new_key
 
@@ -208,11 +208,13 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
+        except sqlite3.IntegrityError as error:  # such as a fleet door's refusal of a local change
+            raise GalleryError(str(error)) from None
         except sqlite3.Error as error:
             advice = "; check the free space" if "full" in str(error) or "I/O" in str(error) else ""
-            raise GalleryError(f"{self.path}: {error}{advice}") from None
+            raise StorageError(f"{self.path}: {error}{advice}") from None
         except OSError as error:
-            raise GalleryError(f"{error.filename or self.path}: {error.strerror}") from None
+            raise StorageError(f"{error.filename or self.path}: {error.strerror}") from None
 
 
 def adopt(copy: Path, root: bytes, key: bytes) -> None:

@@ -102,11 +102,15 @@ class People:
             self._audit.change("edited", person=person.id, fields=fields)
 
     def remove(self, name: str, eye: str | None = None) -> None:
+        self.erase(self.named(name), eye)
+
+    def erase(self, who: Person, eye: str | None = None) -> None:
         """Erase a person, or one eye of theirs, and overwrite the space that it took."""
         with self._database.writing() as sql:
-            person = self.named(name)
+            if not (person := self.with_id(who.id)):
+                raise GalleryError(f"{who.name!r} was erased meanwhile")
             if eye is not None and eye not in person.eyes:
-                raise GalleryError(f"{name!r} has no {eye} eye enrolled")
+                raise GalleryError(f"{person.name!r} has no {eye} eye enrolled")
             if eye is None or list(person.eyes) == [eye]:
                 sql.execute("DELETE FROM people WHERE id = ?", (person.id,))
             else:
