@@ -37,7 +37,7 @@ def build_parser() -> argparse.ArgumentParser:
     for flag, details in _SHARED.items():
         parser.add_argument(flag, **details)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for add in (_recognition, _people, _door, _upkeep):
+    for add in (_recognition, _people, _door, _accounts, _transfer, _fleet, _upkeep):
         add(commands)
     return parser
 
@@ -55,7 +55,9 @@ def _command(
 
 
 def _recognition(commands: Any) -> None:
-    _command(commands, "demo", "demo.demo", "run a door on drawn eyes, with no hardware or data")
+    demo = _command(commands, "demo", "demo.demo", "run a door on drawn eyes, with no hardware or data")
+    demo.add_argument("--serve", action="store_true", help="keep it running, with the kiosk's web page")
+    demo.add_argument("--port", type=int, default=8080, help="of that page, on loopback; 0 takes any free one")
 
     compare = _command(commands, "compare", "recognition.compare", "score two images")
     compare.add_argument("images", nargs=2, metavar="IMAGE")
@@ -92,6 +94,7 @@ def _people(commands: Any) -> None:
 
     access = _command(commands, "access", "rules.access", "show or change a person's access; 'none' clears a value")
     access.add_argument("person", metavar="PERSON")
+    access.add_argument("--name", metavar="NEW_NAME")
     access.add_argument("--groups", metavar="A,B")
     access.add_argument("--valid-from", metavar="DATE_OR_TIME")
     access.add_argument("--valid-until", metavar="DATE_OR_TIME", help="a date takes in that whole day")
@@ -104,6 +107,7 @@ def _people(commands: Any) -> None:
 
     lockdown = _command(commands, "lockdown", "rules.lockdown", "admit nobody; the exit button still works")
     lockdown.add_argument("state", choices=("on", "off"))
+    lockdown.add_argument("--site", action="store_true", help="at every door of the fleet; run it on a kiosk")
 
     clock = _command(commands, "clock", "rules.clock", "vouch for a clock that the daemon doubts")
     clock.add_argument("action", choices=("accept",))
@@ -115,6 +119,7 @@ def _door(commands: Any) -> None:
     for command in (run, lock):
         command.add_argument("--config", type=Path, default=DEFAULT_CONFIG)
     _command(commands, "status", "status.status", "show the daemon's back end, frame rate, door and faults")
+    _command(commands, "unlock", "door.unlock", "have the daemon open the door once")
 
     audit = _command(commands, "audit", "audit.audit", "search, export or verify the audit log")
     audit.add_argument("--person")
@@ -124,6 +129,91 @@ def _door(commands: Any) -> None:
     audit.add_argument("--until", metavar="DATE_OR_TIME")
     audit.add_argument("--format", choices=("text", "csv", "jsonl"), default="text")
     audit.add_argument("--verify", action="store_true", help="check that no record was changed or removed")
+
+
+def _group(commands: Any, name: str, summary: str) -> Any:
+    group = commands.add_parser(name, help=summary, description=summary)
+    for flag, details in _SHARED.items():
+        group.add_argument(flag, **details, default=argparse.SUPPRESS)
+    return group.add_subparsers(required=True, metavar="ACTION")
+
+
+def _accounts(commands: Any) -> None:
+    accounts = _group(commands, "account", "who may log in to the web page")
+    _command(accounts, "list", "accounts.show_accounts", "list the accounts")
+    add = _command(accounts, "add", "accounts.add_account", "make an account; the password is asked for, or piped in")
+    add.add_argument("name")
+    add.add_argument("--role", choices=("operator", "administrator"), default="operator")
+    _command(accounts, "password", "accounts.set_password", "set a new password").add_argument("name")
+    _command(accounts, "remove", "accounts.remove_account", "remove an account and its tokens").add_argument("name")
+
+    tokens = _group(commands, "token", "which programs may use the REST API")
+    _command(tokens, "list", "accounts.show_tokens", "list the tokens")
+    add = _command(tokens, "add", "accounts.add_token", "make a token, and show it once")
+    add.add_argument("name")
+    add.add_argument("--role", choices=("monitor", "operator", "administrator"), default="monitor")
+    _command(tokens, "remove", "accounts.remove_token", "revoke a token").add_argument("name")
+
+
+def _transfer(commands: Any) -> None:
+    bulk = _command(commands, "import", "bulk.bulk", "enrol many people from a folder or a CSV file")
+    bulk.add_argument("source", type=Path, metavar="FOLDER_OR_CSV")
+    bulk.add_argument("--report", type=Path, metavar="FILE.csv", help="also save each row's outcome")
+    bulk.add_argument("--encoding", default="utf-8-sig", help="of the CSV file, such as cp1252 (default: UTF-8)")
+    bulk.add_argument("--backend", default="cpu", help="auto, tensorrt, cpu or classic (default: cpu)")
+    bulk.add_argument("--threads", type=positive)
+
+    export = _command(
+        commands, "export", "transfer.export", "save all about one person, or their eyes as an ISO record"
+    )
+    export.add_argument("person", metavar="PERSON")
+    export.add_argument("file", type=Path, metavar="FILE.zip|FILE.iir")
+    export.add_argument("--format", choices=("png", "jpeg2000", "raw"), default="png", help="of a record's images")
+    export.add_argument("--type", choices=("uncropped", "cropped", "masked"), default="uncropped")
+
+    key = _command(commands, "recovery-key", "transfer.recovery_key", "make, or take up, the key that opens backups")
+    backup = _command(commands, "backup", "transfer.backup", "save this device's state under the recovery key")
+    restore = _command(commands, "restore", "transfer.restore", "put a backup onto this device")
+    for command in (key, backup, restore):
+        command.add_argument("file", type=Path, metavar="FILE")
+    restore.add_argument("--recovery-key", type=Path, required=True, metavar="FILE")
+    restore.add_argument("--replace", action="store_true", help="even though people are enrolled here")
+
+
+def _fleet(commands: Any) -> None:
+    actions = _group(commands, "fleet", "share people and rules between kiosks and doors")
+    summaries = {
+        "status": "list the site's devices",
+        "init": "found a site, with this device as its first kiosk",
+        "request": "ask to be paired, by a file to carry to a kiosk",
+        "admit": "put a device on the roster, from its request",
+        "export": "save the roster and every change, for a USB stick",
+        "import": "take in such a file",
+        "distrust": "shut out a lost or stolen device, and rotate the site key",
+        "rotate": "rotate the site key",
+        "broker": "write Mosquitto's configuration and certificates",
+    }
+    action = {name: _command(actions, name, f"fleet.fleet_{name}", summary) for name, summary in summaries.items()}
+    for name in ("request", "admit", "export", "import"):
+        action[name].add_argument("file", type=Path, metavar="FILE")
+    for name in ("init", "admit", "distrust", "rotate", "broker"):
+        action[name].add_argument(
+            "--authority", type=Path, required=True, metavar="FILE", help="keep it off the device"
+        )
+    for name in ("init", "request"):
+        action[name].add_argument("--name", required=True, help="of this device, such as 'Front door'")
+    action["admit"].add_argument("--code", required=True, help="that the device showed with its request")
+    action["admit"].add_argument("--role", choices=("door", "kiosk"), default="door")
+    action["import"].add_argument("--site", metavar="CODE", help="the first time: the code that the kiosk shows")
+    action["distrust"].add_argument("device", metavar="NAME_OR_CODE")
+    action["distrust"].add_argument(
+        "--since", required=True, metavar="DATE_OR_TIME", help="when it was last safe, or now"
+    )
+    action["distrust"].add_argument("--undo", action="store_true", help="the changes that it has sent since then")
+    action["broker"].add_argument("folder", type=Path, metavar="DIR")
+    action["broker"].add_argument("--host", action="append", required=True, help="as the devices name the broker")
+    action["broker"].add_argument("--port", type=positive, default=8883)
+    action["broker"].add_argument("--at", type=Path, metavar="DIR", help="where the folder will be on the broker")
 
 
 def _upkeep(commands: Any) -> None:

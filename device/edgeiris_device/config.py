@@ -14,8 +14,10 @@ from edgeiris_device.door.lcus import LcusConfig
 from edgeiris_device.door.modbus import ModbusConfig, ModbusInput
 from edgeiris_device.door.osdp import OsdpConfig
 from edgeiris_device.door.wiring import InputsConfig
+from edgeiris_device.fleet.config import FleetConfig
 from edgeiris_device.settings import Seconds, Section, read_settings
 from edgeiris_device.visits import DecisionConfig
+from edgeiris_device.web.config import WebConfig
 
 AnyRelay = Annotated[LcusConfig | ModbusConfig | GpioRelayConfig, Field(discriminator="type")]
 
@@ -27,7 +29,7 @@ class ModelConfig(Section):
 
 
 class DoorConfig(Section):
-    groups: tuple[str, ...] | None = None  # admitted here; default: all
+    groups: tuple[str, ...] | None = None  # admitted here; default: all, but none on a device in a fleet
     held_open_seconds: Seconds = 30
 
 
@@ -46,11 +48,17 @@ class Config(Section):
     pause: PauseConfig | None = None  # default: on for a live camera, off for a recording
     model: ModelConfig = Field(default_factory=ModelConfig)
     audit: AuditConfig = Field(default_factory=AuditConfig)
+    web: WebConfig | None = None
+    fleet: FleetConfig = Field(default_factory=FleetConfig)
+
+    @property
+    def has_door(self) -> bool:
+        return bool(self.relay or self.osdp)
 
     @model_validator(mode="after")
     def _wired_sensibly(self) -> "Config":
-        if not self.relay and not self.osdp:
-            raise ValueError("relay: missing; add a [relay] section, or an [osdp] one for a panel")
+        if not self.has_door and not self.web:
+            raise ValueError("relay: missing; add a [relay] section, an [osdp] one for a panel, or [web] for a kiosk")
         if not self.relay and (self.inputs.exit or self.inputs.contact):
             raise ValueError("inputs: an exit button or contact needs a [relay]; otherwise wire it to the panel")
         for name, wire in self.inputs.wired().items():

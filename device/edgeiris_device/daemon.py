@@ -3,6 +3,7 @@
 import logging
 import math
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, suppress
@@ -14,12 +15,16 @@ from edgeiris.home import Home
 from edgeiris_device import last_relay
 from edgeiris_device.access.clock import Clock
 from edgeiris_device.cameras.frames import Camera
+from edgeiris_device.companions import Companions
 from edgeiris_device.config import Config, read_config
+from edgeiris_device.control import Requests, serving
 from edgeiris_device.door.serial_port import LINE_ERRORS
 from edgeiris_device.faults import Faults
 from edgeiris_device.gatekeeper import Decision, Gatekeeper
+from edgeiris_device.kiosk.desk import Desk
+from edgeiris_device.kiosk.screen import Screen
 from edgeiris_device.outlet import Outlet
-from edgeiris_device.service import notify, only_daemon, serving_status
+from edgeiris_device.service import notify, only_daemon
 from edgeiris_device.settings import DeviceError
 from edgeiris_device.visits import Verdict
 
@@ -51,6 +56,9 @@ class Daemon:
         self._clock, self._stand_in = clock or Clock(), camera
         self._faults = Faults()
         self._gatekeeper: Gatekeeper | None = None
+        self._desk, self._screen, self._decisions = Desk(), Screen(), Counter[str]()
+        self._requests = Requests(self._answer)
+        self._companions = Companions(home, key_file, self._faults, self.status)
         self._stopping = self._reloading = self._fallen_back = False
         self._turned_at, self._chores_at, self._retry_at = time.monotonic(), -math.inf, -math.inf
         self._counted, self._fps, self._look_ms = (time.monotonic(), 0), 0.0, 0.0
@@ -70,8 +78,10 @@ class Daemon:
             stack.callback(self._close_outlet)
             self._camera = self._stand_in or self._config.camera.open(self._faults)
             stack.callback(lambda: self._camera.close())
-            stack.callback(lambda: self._outlet.close())  # at once, as a stuck camera is slow to close
-            stack.enter_context(serving_status(self._home.folder, self.status))
+            at_once = {"status": self.status, "screen": lambda: self._screen.now(self.status(), self._advice())}
+            stack.enter_context(serving(self._home.folder, at_once, self._requests))
+            stack.callback(self._companions.close)
+            stack.callback(lambda: self._outlet.close())  # first, as a stuck camera or server is slow to close
             stack.callback(notify, "STOPPING=1")
             notify("READY=1")
             with suppress(EOFError):
@@ -100,22 +110,53 @@ class Daemon:
             "lockdown": bool(gatekeeper and gatekeeper.lockdown),
             "alarms": sorted(self._outlet.keeper.door.alarms) + [_FALLBACK_ALARM] * self._fallen_back,
             "faults": faults,
+            "decisions": dict(self._decisions),
+            "enrolment": self._desk.stage,
+            **self._companions.status(),
         }
 
     def _turn(self) -> None:
         if not (gatekeeper := self._gatekeeper):
-            time.sleep(_WAIT_SECONDS)
+            self._requests.serve(_WAIT_SECONDS)
             return
+        self._requests.serve(0)
         frame, started = self._camera.take(_WAIT_SECONDS), time.monotonic()
-        self._act(gatekeeper, gatekeeper.visits.tick(frame.time if frame else self._camera.now()))
+        now = frame.time if frame else self._camera.now()
+        if enrolling := self._desk.stage:
+            self._desk.tick(gatekeeper.gallery)
+        else:
+            self._act(gatekeeper, gatekeeper.visits.tick(now))
         if frame:
             try:
-                self._act(gatekeeper, gatekeeper.look(frame.time, frame.decode()))
+                if enrolling:
+                    self._desk.see(frame.time, frame.decode())
+                elif self._config.has_door:
+                    self._act(gatekeeper, gatekeeper.look(frame.time, frame.decode()))
             except DeviceError as error:
                 self._faults.report("camera", error)
             self._look_ms = 1000 * (time.monotonic() - started)
-            if self._camera.live and not gatekeeper.visits.undecided:
-                time.sleep(min(max(_REST[0], self._look_ms / 1000 / _IDLE_SHARE), _REST[1]))
+        if enrolling:
+            gatekeeper.visits.dismiss(now, self._desk.enrolled)
+        elif frame and self._camera.live and not gatekeeper.visits.undecided:
+            self._requests.serve(min(max(_REST[0], self._look_ms / 1000 / _IDLE_SHARE), _REST[1]))
+
+    def _answer(self, action: str, by: str, given: dict[str, Any]) -> dict[str, Any]:
+        """A request from the control socket, between two frames."""
+        if not (gatekeeper := self._gatekeeper):
+            raise EdgeIrisError("recognition is not running; see the device's health")
+        if action != "unlock":
+            if action == "enrol":
+                gatekeeper.visits.dismiss(self._camera.now(), None)
+            return self._desk.answer(action, by, given, gatekeeper.gallery, self._config.decision.frames)
+        if self._desk.stage:
+            raise EdgeIrisError("the door does not open during an enrolment; finish or cancel that first")
+        asked = time.monotonic()
+        self._outlet.grant(record := gatekeeper.record_unlock(by), None, asked)
+        return {"record": record}
+
+    def _advice(self) -> str | None:
+        gatekeeper = self._gatekeeper
+        return gatekeeper.advice if gatekeeper and gatekeeper.visits.undecided else None
 
     def _act(self, gatekeeper: Gatekeeper, verdicts: Iterable[Verdict]) -> None:
         try:
@@ -123,6 +164,8 @@ class Daemon:
                 decision = gatekeeper.decide(verdict)
                 if decision.granted:
                     self._outlet.grant(decision.record["number"], decision.card, decision.seen)
+                self._decisions[decision.record["reason"] or "granted"] += 1
+                self._screen.show(decision)
                 self._announce(decision)
         except GalleryError as error:
             self._faults.report("gallery", f"{error}; nobody enters without an audit record")
@@ -157,6 +200,7 @@ class Daemon:
                 self._gatekeeper.tidy()
             except GalleryError as error:
                 self._faults.report("gallery", error)
+        self._companions.tend(self._config, self._gatekeeper)
 
     def _progress(self) -> None:
         """Feed the watchdog, as long as the door's thread is turning too."""

@@ -25,11 +25,11 @@ from edgeiris.runners.selftest import self_test
 from edgeiris.synthetic import capture
 from edgeiris_device.cameras.live import FIRST_FRAME_SECONDS
 from edgeiris_device.config import Config, read_config
+from edgeiris_device.control import read_status
 from edgeiris_device.door.gpio import GpioInput
 from edgeiris_device.door.serial_port import LINE_ERRORS, open_port
 from edgeiris_device.door.wiring import InputsConfig, Wiring
 from edgeiris_device.faults import Faults
-from edgeiris_device.service import read_status
 from edgeiris_device.settings import DeviceError
 
 _LEAST_FREE = 100 << 20  # bytes

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgeiris.arrays import Image
-from edgeiris.errors import UnusableImage
+from edgeiris.errors import EdgeIrisError, UnusableImage
 from edgeiris.gallery.audit import Record
 from edgeiris.gallery.gallery import Gallery
 from edgeiris.gallery.people import People
@@ -22,6 +22,7 @@ from edgeiris_device.access.site import Site
 from edgeiris_device.config import Config
 from edgeiris_device.door.wiegand import Card
 from edgeiris_device.faults import Faults
+from edgeiris_device.kiosk.guidance import for_flaw
 from edgeiris_device.visits import Verdict, Visits
 
 _TRY_SPACING = 0.15  # seconds, on a live camera
@@ -59,6 +60,7 @@ class Gatekeeper:
             )
             self._site = Site(self.gallery.database)
             self.lockdown, self._accepted = self._site.lockdown(), self._site.clock_accepted()
+            self.fleet_role = self._site.fleet_role()
             self._revision = self.gallery.revision()
             clock.remember(self.gallery.database.setting(MARK))
             self.close: Callable[[], None] = stack.pop_all().close
@@ -68,6 +70,7 @@ class Gatekeeper:
         spacing = _TRY_SPACING if live else 0.0
         self.visits = Visits(config.decision, pause, self.gallery.search, self.recognizer.compare, spacing)
         self._tidy_at = self._looked_at = 0.0
+        self.advice: str | None = None  # for whoever was in the last frame; None if nobody was
 
     @property
     def fallen_back(self) -> bool:
@@ -75,11 +78,12 @@ class Gatekeeper:
         return self.recognizer.backend == "classic" != self._config.model.backend
 
     def look(self, now: float, image: Image) -> Iterator[Verdict]:
-        self._looked_at = time.monotonic()
+        self._looked_at, self.advice = time.monotonic(), None
         try:
             probe = self.recognizer.template(image)
         except UnusableImage:
             return
+        self.advice = for_flaw(probe.quality)
         if (revision := self.gallery.revision()) != self._revision:
             self._revision = revision
             self.visits.forget_denial()
@@ -93,9 +97,9 @@ class Gatekeeper:
             if search and search.person:  # read again, as a suspension or a removal may have come since the search
                 person = People(self.gallery.database).with_id(search.person.id)
                 reason = None if person else "no_match"
-            if person:
-                access, site = Access.model_validate(person.details), self._site
-                reason = refusal(access, site.rules(), site.lockdown(), self._config.door.groups, clock)
+            if search and person:
+                access = Access.of(person.details)
+                reason = self._refusal(access, clock) or self._ambiguity(search.rivals, clock)
                 card = Card.parse(access.card) if access.card else None
                 reason = reason or (None if card or self._config.relay else "no_card")
             fields = {
@@ -111,6 +115,15 @@ class Gatekeeper:
             self._mark(clock)
         record = {"number": number, "time": clock.time, "event": "decision", **fields}
         return Decision(record, person.name if person else None, card, self._looked_at)
+
+    def record_unlock(self, by: str) -> int:
+        """The number of the audit record for a remote unlock. Raises if there is to be none."""
+        if not self._config.relay:
+            raise EdgeIrisError("this device drives no relay, so it cannot unlock a door")
+        with self.gallery.database.writing():
+            if self._site.lockdown():
+                raise EdgeIrisError("the door is in lockdown; lift that first")
+            return self._append("unlocked", self._read_clock(), {"by": by})
 
     def write_events(self) -> bool:
         """Move waiting events into the audit log; False if there were none. A failed write leaves them waiting."""
@@ -131,6 +144,11 @@ class Gatekeeper:
         """Notice what other processes changed; now and then note the time, and drop expired audit records."""
         self.lockdown, clock = self._site.lockdown(), self._read_clock()
         self.gallery.revision()
+        self.fleet_role = self._site.fleet_role()
+        nobody = self.fleet_role and self._config.has_door and self._config.door.groups is None
+        self._faults.report(
+            "groups", "a fleet door admits only the groups in door.groups; name some" if nobody else None
+        )
         if time.monotonic() >= self._tidy_at:
             self._tidy_at, audit = time.monotonic() + _TIDY_SECONDS, self._config.audit
             self._mark(clock)
@@ -138,6 +156,15 @@ class Gatekeeper:
                 None if clock.doubt else clock.time - audit.keep_days * 86400, audit.keep_records
             ):
                 self._tidy_at = 0.0
+
+    def _refusal(self, access: Access, clock: Reading) -> str | None:
+        site, groups = self._site, self._config.door.groups
+        return refusal(access, site.rules(), site.lockdown(), groups or () if site.fleet_role() else groups, clock)
+
+    def _ambiguity(self, rivals: tuple[str, ...], clock: Reading) -> str | None:
+        """Two kiosks can each enrol one eye. Suspending either entry must then shut the person out."""
+        others = filter(None, map(People(self.gallery.database).with_id, rivals))
+        return "ambiguous" if any(self._refusal(Access.of(other.details), clock) for other in others) else None
 
     def _read_clock(self) -> Reading:
         if (accepted := self._site.clock_accepted()) != self._accepted:

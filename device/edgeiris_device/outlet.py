@@ -39,7 +39,7 @@ class Outlet:
 
     def state(self) -> str:
         panel = f"panel {'online' if self._panel.online else 'offline'}" if self._panel else None
-        return ", ".join(filter(None, [self.keeper.state() if self._has_relay else None, panel]))
+        return ", ".join(filter(None, [self.keeper.state() if self._has_relay else None, panel])) or "none"
 
     def close(self) -> None:
         self.keeper.close()

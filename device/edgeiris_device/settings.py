@@ -2,6 +2,7 @@
 
 import difflib
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -68,17 +69,17 @@ def read_settings(kind: type[Settings], path: Path) -> Settings:
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f'{path}: not valid TOML: {error}; text goes in "straight quotes"') from None
     except ValidationError as error:
-        raise ConfigError(f"{path}: {explain(error, table)}") from None
+        raise ConfigError(f"{path}: {explain(error.errors()[0], table)}") from None
 
 
-def explain(error: ValidationError, table: dict[str, Any]) -> str:
-    problem = error.errors()[0]
+def explain(problem: Mapping[str, Any], table: dict[str, Any]) -> str:
+    """One of pydantic's errors about `table`, as the key and the fix."""
     keys, section, context = [], table, problem.get("ctx", {})
     for part in problem["loc"]:  # it also holds the value of each `type` on the way, which is not a key
         if isinstance(section, dict) and part not in section and section.get("type") == part:
             continue
         keys.append(str(part + 1 if isinstance(part, int) else part))
-        section = section.get(part) if isinstance(section, dict) else None  # type: ignore[assignment, arg-type]
+        section = section.get(part) if isinstance(section, dict) else None  # type: ignore[assignment]
     if isinstance(cause := context.get("error"), _WrongKey):
         keys, message = [*keys, cause.args[0]], cause.args[1]
     elif cause:

@@ -80,6 +80,10 @@ class Visits:
         if self._visit:
             self._visit.faces = []  # they may be another model's
 
+    def dismiss(self, now: float, person: str | None) -> None:
+        """Whoever is in view gets no verdict until they have stepped away."""
+        self._visit = _Visit(now, tries=self._config.frames, decided=True, person=person)
+
     def forget_denial(self) -> None:
         """Somebody who was just enrolled need not step away first."""
         if self._visit and self._visit.decided and not self._visit.person:

@@ -18,8 +18,8 @@ from edgeiris.home import Home
 from edgeiris_device.access.clock import Clock
 from edgeiris_device.cameras.frames import Mounting
 from edgeiris_device.cameras.replay import Replay
+from edgeiris_device.control import read_status
 from edgeiris_device.daemon import Daemon
-from edgeiris_device.service import read_status
 from edgeiris_device.soak.cast import Cast
 from edgeiris_device.soak.rig import wait_until
 

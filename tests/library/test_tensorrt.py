@@ -134,7 +134,7 @@ def test_exit_is_clean_without_close_and_during_a_build(engines, python, monkeyp
 
 
 def test_sigterm_ends_a_daemon_on_the_gpu_cleanly(engines, home, tmp_path, saved, picture):
-    from edgeiris_device.service import read_status
+    from edgeiris_device.control import read_status
     from edgeiris_device.virtual_relay import VirtualRelay
 
     saved("frames/1.png", picture(1, 0))

@@ -1,8 +1,8 @@
 """Whether a recognised person may enter now: a pure function of their access, the site's rules and the clock."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from datetime import date, datetime
-from typing import Annotated
+from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator
@@ -56,6 +56,10 @@ class Access(Section):
     valid_until: AwareDatetime | None = None  # the first moment that is no longer valid
     suspended: bool = False
     card: str | None = None
+
+    @classmethod
+    def of(cls, details: Mapping[str, Any]) -> "Access":
+        return cls.model_validate({key: details[key] for key in cls.model_fields if details.get(key) is not None})
 
 
 def refusal(

@@ -14,6 +14,8 @@ from edgeiris_device.access.clock import MARK
 from edgeiris_device.access.rules import DEFAULT_GROUP, Access, Rules
 from edgeiris_device.door.wiegand import Card
 
+FLEET_ROLE = "fleet-role"  # the setting that says that this device is paired, and as what
+
 
 class Site:
     def __init__(self, database: Database) -> None:
@@ -25,11 +27,35 @@ class Site:
     def set_rules(self, rules: Rules) -> None:
         self._change("rules", rules.model_dump(mode="json"), "rules")
 
-    def lockdown(self) -> bool:
-        return bool(self._database.setting("lockdown"))
+    def has_rules(self) -> bool:
+        return bool(self._database.setting("rules"))
 
-    def set_lockdown(self, on: bool) -> None:
-        self._change("lockdown", on, "lockdown" if on else "lockdown_lifted")
+    def zone(self) -> ZoneInfo | None:
+        """In which times are typed and shown. None is the machine's, while there are no rules."""
+        return ZoneInfo(self.rules().timezone) if self.has_rules() else None
+
+    def fleet_role(self) -> str | None:
+        role: str | None = self._database.setting(FLEET_ROLE)
+        return role
+
+    def lockdown(self) -> bool:
+        """Of this device, or of the whole site."""
+        return any(self.lockdowns().values())
+
+    def lockdowns(self) -> dict[str, bool]:
+        return {
+            "device": bool(self._database.setting("lockdown")),
+            "site": bool(self._database.setting("site-lockdown")),
+        }
+
+    def set_lockdown(self, on: bool, whole_site: bool = False) -> None:
+        event = "lockdown" if on else "lockdown_lifted"
+        if not whole_site:
+            self._change("lockdown", on, event)
+        elif self.fleet_role():
+            self._change("site-lockdown", on, event, site=True)
+        else:
+            raise EdgeIrisError("this device is in no site, so it can lock down only itself")
 
     def accept_clock(self) -> None:
         with self._database.writing():
@@ -42,28 +68,31 @@ class Site:
         return accepted
 
     def access(self, name: str) -> Access:
-        return Access.model_validate(self._people.named(name).details)
+        return Access.of(self._people.named(name).details)
 
-    def set_access(self, name: str, changes: dict[str, Any]) -> None:
+    def set_access(self, name: str, changes: dict[str, Any], new_name: str | None = None) -> None:
         """`changes` holds fields of `Access`, with times and the card as text, and None to clear one."""
-        changes = dict(changes)
         with self._database.writing():
-            known = {DEFAULT_GROUP, *self.rules().groups}
-            if unknown := [group for group in changes.get("groups", ()) if group not in known]:
-                raise EdgeIrisError(f"the rules have no group {unknown[0]!r}; they have {', '.join(sorted(known))}")
-            for key in ("valid_from", "valid_until"):
-                if changes.get(key) is not None:
-                    changes[key] = self.moment(changes[key], end=key == "valid_until").isoformat()
-            if changes.get("card") is not None:
-                changes["card"] = str(Card.parse(changes["card"]))
-                name_id = self._people.named(name).id
-                for other in self._people.all():
-                    if other.details.get("card") == changes["card"] and other.id != name_id:
-                        raise EdgeIrisError(f"card {changes['card']} belongs to {other.name!r}; clear it there first")
-            self._people.update(name, changes)
-            access = self.access(name)
-            if access.valid_from and access.valid_until and access.valid_from >= access.valid_until:
-                raise EdgeIrisError("valid-until must come after valid-from; nothing changed")
+            self._people.update(name, self.checked(name, changes), new_name)
+
+    def checked(self, name: str, changes: dict[str, Any]) -> dict[str, Any]:
+        """The changes as they would be stored for a known or a new person. Raises if they cannot be."""
+        changes, person = dict(changes), self._people.find(name)
+        known = {DEFAULT_GROUP, *self.rules().groups}
+        if unknown := [group for group in changes.get("groups", ()) if group not in known]:
+            raise EdgeIrisError(f"the rules have no group {unknown[0]!r}; they have {', '.join(sorted(known))}")
+        for key in ("valid_from", "valid_until"):
+            if changes.get(key) is not None:
+                changes[key] = self.moment(changes[key], end=key == "valid_until").isoformat()
+        if changes.get("card") is not None:
+            changes["card"] = str(Card.parse(changes["card"]))
+            for other in self._people.with_card(changes["card"]):
+                if not person or other.id != person.id:
+                    raise EdgeIrisError(f"card {changes['card']} belongs to {other.name!r}; clear it there first")
+        access = Access.of((person.details if person else {}) | changes)
+        if access.valid_from and access.valid_until and access.valid_from >= access.valid_until:
+            raise EdgeIrisError("valid-until must come after valid-from; nothing changed")
+        return changes
 
     def moment(self, text: str, end: bool = False) -> datetime:
         """An ISO date or time, in the rules' zone, or the machine's while there are none. An end takes in its day."""
@@ -72,13 +101,13 @@ class Site:
             moment = datetime.fromisoformat(re.sub("Z$", "+00:00", text))
             if end and re.fullmatch(r"[\d-]{8,10}", text):
                 moment += timedelta(days=1)
-            if moment.tzinfo is None and self._database.setting("rules"):
-                moment = moment.replace(tzinfo=ZoneInfo(self.rules().timezone))
+            if moment.tzinfo is None:
+                moment = moment.replace(tzinfo=self.zone())
             return moment.astimezone(timezone.utc)
         except (ValueError, OverflowError):
             raise EdgeIrisError(f"cannot read the time {text!r}; write 2027-03-31 or 2027-03-31T17:30") from None
 
-    def _change(self, name: str, value: object, event: str) -> None:
+    def _change(self, name: str, value: object, event: str, **fields: object) -> None:
         with self._database.writing():
             self._database.set_setting(name, value)
-            self._audit.append(event)
+            self._audit.change(event, **fields)

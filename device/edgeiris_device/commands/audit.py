@@ -1,14 +1,11 @@
 """audit."""
 
-import math
 import sys
 from argparse import Namespace
 
 from edgeiris.gallery.audit import AuditLog
-from edgeiris.gallery.people import People
-from edgeiris_device import audit_export
-from edgeiris_device.access.site import Site
 from edgeiris_device.commands.opening import open_database, say
+from edgeiris_device.transfer import audit_export
 
 
 def audit(options: Namespace) -> None:
@@ -17,12 +14,6 @@ def audit(options: Namespace) -> None:
             count = AuditLog(database).verify()
             say(options, {"intact": True, "records": count}, f"the audit log is intact: {count:,} records")
             return
-        site, person = Site(database), options.person
-        since = site.moment(options.since).timestamp() if options.since else -math.inf
-        until = site.moment(options.until, end=True).timestamp() if options.until else math.inf
-        if person is not None:
-            person = People(database).id_for(person)
-        records = audit_export.search(
-            database, since, until, person=person, event=options.event, decision=options.decision
-        )
-        audit_export.write(records, "jsonl" if options.json else options.format, sys.stdout)
+        wanted = {key: getattr(options, key) for key in ("since", "until", "person", "event", "decision")}
+        records = audit_export.search(database, **wanted)
+        sys.stdout.writelines(audit_export.lines(records, "jsonl" if options.json else options.format))

@@ -1,4 +1,4 @@
-"""run and lock."""
+"""run, unlock and lock."""
 
 import logging
 import signal
@@ -6,10 +6,12 @@ from argparse import Namespace
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from edgeiris.gallery.audit import actor
 from edgeiris.home import Home
 from edgeiris_device import last_relay
-from edgeiris_device.audit_export import as_text, readable
 from edgeiris_device.commands.opening import say
+from edgeiris_device.control import ask
+from edgeiris_device.transfer.audit_export import as_text, readable
 
 if TYPE_CHECKING:
     from edgeiris_device.access.clock import Clock
@@ -34,6 +36,10 @@ def run(options: Namespace, clock: "Clock | None" = None) -> None:
     }.items():
         signal.signal(number, lambda *_, action=action: action())
     daemon.run()
+
+
+def unlock(options: Namespace) -> None:
+    say(options, ask(Home.find(options.home).folder, "unlock", actor()), "unlocked")
 
 
 def lock(options: Namespace) -> None:

@@ -8,7 +8,7 @@ from edgeiris.console import complain, progress_bar
 from edgeiris.errors import EdgeIrisError
 from edgeiris.home import Home
 from edgeiris_device.commands.opening import say
-from edgeiris_device.service import read_status
+from edgeiris_device.control import read_status
 
 
 def model(options: Namespace) -> None:

@@ -9,7 +9,7 @@ from edgeiris.calibration import COMPARE_THRESHOLD
 from edgeiris.console import complain
 from edgeiris.errors import Dropped, EdgeIrisError, EnrolmentRefused, UnusableImage
 from edgeiris.gallery.gallery import Gallery
-from edgeiris.images import read_image
+from edgeiris.images import parts_of, read_image
 from edgeiris.names import side_in_name
 from edgeiris.parallel import in_order
 from edgeiris.picture import comparison_picture, save_picture
@@ -40,8 +40,9 @@ def compare(options: Namespace) -> int:
 def identify(options: Namespace) -> int:
     worst = 0
     with open_gallery(options) as gallery:
-        probes = in_order(partial(gallery.recognizer.attempt, live=True), options.images, options.threads)
-        for path, probe in zip(options.images, probes, strict=True):
+        paths = [part for path in options.images for part, _ in parts_of(path)]
+        probes = in_order(partial(gallery.recognizer.attempt, live=True), paths, options.threads)
+        for path, probe in zip(paths, probes, strict=True):
             if isinstance(probe, UnusableImage):
                 _unusable(options, path, probe)
                 worst = 2
@@ -60,10 +61,13 @@ def identify(options: Namespace) -> int:
 
 def enroll(options: Namespace) -> int:
     by_eye: dict[str, list[str]] = {}
-    for path in options.images:
-        if not (eye := options.eye or side_in_name(path)):
-            raise EdgeIrisError(f"{path}: the name does not say which eye this is; add --eye left or --eye right")
-        by_eye.setdefault(eye, []).append(path)
+    for given in options.images:
+        parts = parts_of(given)
+        # Of a record that holds both eyes, --eye picks one.
+        for path, side in [part for part in parts if not options.eye or part[1] in (None, options.eye)] or parts:
+            if not (eye := options.eye or side or side_in_name(path)):
+                raise EdgeIrisError(f"{path}: the name does not say which eye this is; add --eye left or --eye right")
+            by_eye.setdefault(eye, []).append(path)
     with open_gallery(options) as gallery:
         return max([_enroll_eye(options, gallery, eye, paths) for eye, paths in by_eye.items()])
 

@@ -22,12 +22,13 @@ def access(options: Namespace) -> None:
         changes["groups"] = [] if changes["groups"] is None else [part.strip() for part in changes["groups"].split(",")]
     with open_database(options) as database:
         site = Site(database)
-        if changes:
-            site.set_access(options.person, changes)
-        fields = site.access(options.person).model_dump(mode="json")
+        if changes or options.name:
+            site.set_access(options.person, changes, options.name)
+        name = options.name or options.person
+        fields = site.access(name).model_dump(mode="json")
     shown = {**fields, "groups": ",".join(fields["groups"]) or DEFAULT_GROUP}
     text = "; ".join(f"{key.replace('_', ' ')} {value}".removesuffix(" True") for key, value in shown.items() if value)
-    say(options, {"person": options.person, **fields}, f"{options.person}: {text}")
+    say(options, {"person": name, **fields}, f"{name}: {text}")
 
 
 def rules(options: Namespace) -> None:
@@ -49,8 +50,11 @@ def rules(options: Namespace) -> None:
 
 def lockdown(options: Namespace) -> None:
     with open_database(options) as database:
-        Site(database).set_lockdown(options.state == "on")
-    say(options, {"lockdown": options.state == "on"}, f"lockdown is {options.state}")
+        site = Site(database)
+        site.set_lockdown(options.state == "on", options.site)
+        on = site.lockdown()
+    other = f", but this {'device' if options.site else 'site'}'s goes on" if on and options.state == "off" else ""
+    say(options, {"lockdown": on}, f"lockdown is {options.state}{other}")
 
 
 def clock(options: Namespace) -> None:

@@ -15,7 +15,7 @@ from typing import IO, Any
 from edgeiris.errors import EdgeIrisError
 from edgeiris.files import replacing
 from edgeiris.gallery.audit import Record
-from edgeiris_device.service import read_status
+from edgeiris_device.control import read_status
 from edgeiris_device.soak.cast import Cast
 from edgeiris_device.virtual_relay import VirtualRelay
 

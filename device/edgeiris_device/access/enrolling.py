@@ -1,0 +1,20 @@
+"""Enrol a person together with their access, so that no eye is ever stored without its limits."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from edgeiris.gallery.enrolment import Enrolment, Offer
+from edgeiris.gallery.gallery import Gallery
+from edgeiris.gallery.people import People
+from edgeiris_device.access.site import Site
+
+
+def enrol(gallery: Gallery, name: str, offers: Sequence[Offer], details: dict[str, Any]) -> list[Enrolment]:
+    """`details` are as for `Site.set_access`, with any `consent`. Stores all of it, or nothing."""
+
+    def finish() -> None:
+        site, person = Site(gallery.database), People(gallery.database).named(name)
+        if any(person.details.get(key) != value for key, value in site.checked(name, details).items()):
+            site.set_access(name, details)
+
+    return gallery.enroll_offers(name, offers, finish)

@@ -1,0 +1,125 @@
+"""The daemon's socket, in its home folder: one JSON request and one JSON reply a connection."""
+
+import json
+import logging
+import os
+import socket
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future
+from concurrent.futures import TimeoutError as Overdue
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from edgeiris.errors import EdgeIrisError
+
+Message = dict[str, Any]
+_SOCKET = "status.sock"
+_ANSWER_SECONDS = 2.0  # after which a request that the loop has not begun is dropped
+_LONGEST = 1 << 16  # bytes in a request
+_log = logging.getLogger(__name__)
+
+
+class NoDaemon(EdgeIrisError):
+    pass
+
+
+class Requests:
+    """Hands requests to the recognition loop, which alone touches the camera and the decisions."""
+
+    def __init__(self, answer: Callable[[str, str, Message], Message]) -> None:
+        self._answer = answer
+        self._waiting: SimpleQueue[tuple[Message, Future[Message]]] = SimpleQueue()
+
+    def submit(self, request: Message) -> Message:
+        reply: Future[Message] = Future()
+        self._waiting.put((request, reply))
+        with suppress(Overdue):
+            return reply.result(_ANSWER_SECONDS)
+        if reply.cancel():
+            raise EdgeIrisError("the daemon is busy, and did nothing; try again")
+        return reply.result()
+
+    def serve(self, wait: float) -> None:
+        """Answer one, if it comes within `wait` seconds. One at a time, so that they cannot crowd out the frames."""
+        with suppress(Empty):
+            request, reply = self._waiting.get(timeout=wait)
+            if reply.set_running_or_notify_cancel():
+                try:
+                    reply.set_result(self._answer(request["action"], request["by"], request["given"]))
+                except Exception as error:
+                    reply.set_exception(error)
+
+
+@contextmanager
+def serving(home: Path, at_once: Mapping[str, Callable[[], Message]], requests: Requests) -> Iterator[None]:
+    """`at_once` is answered without the loop, so that a stuck loop can still be seen to be stuck."""
+
+    def reply(client: socket.socket) -> None:
+        with client, suppress(OSError), client.makefile("rb") as lines:
+            client.settimeout(1)
+            try:
+                request = json.loads(lines.readline(_LONGEST))
+                answer = at_once[request["action"]]() if request["action"] in at_once else requests.submit(request)
+            except Exception as error:
+                answer = {"error": str(error) if isinstance(error, EdgeIrisError) else f"the daemon failed: {error!r}"}
+            client.sendall(json.dumps(answer).encode())
+
+    def accept() -> None:
+        with suppress(OSError):
+            while True:
+                threading.Thread(target=reply, args=(server.accept()[0],), daemon=True).start()
+
+    with socket.socket(socket.AF_UNIX) as server:
+        try:
+            with _address(home) as address:
+                Path(address).unlink(missing_ok=True)
+                server.bind(address)
+                os.chmod(address, 0o600)
+            server.listen()
+            threading.Thread(target=accept, name="edgeiris-control", daemon=True).start()
+        except OSError as error:
+            _log.warning("edgeiris status will not work: %s: %s", home, error.strerror)
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                server.shutdown(socket.SHUT_RDWR)
+                (home / "run" / _SOCKET).unlink()
+
+
+def ask(home: Path, action: str, by: str = "", **given: object) -> Message:
+    """Raises `NoDaemon`, or the daemon's own refusal."""
+    try:
+        with _address(home) as address, socket.socket(socket.AF_UNIX) as client:
+            client.settimeout(15 if by else 3)
+            client.connect(address)
+            client.sendall(json.dumps({"action": action, "by": by, "given": given}).encode() + b"\n")
+            with client.makefile("rb") as reply:
+                answer = dict(json.load(reply))
+    except (FileNotFoundError, ConnectionError, json.JSONDecodeError):
+        raise NoDaemon(f"{home}: no daemon is running there; see systemctl status edgeiris") from None
+    except OSError as error:
+        raise EdgeIrisError(f"{home}: cannot ask the daemon ({error.strerror or error}); run as its user") from None
+    if "error" in answer:
+        raise EdgeIrisError(answer["error"])
+    return answer
+
+
+def read_status(home: Path) -> Message | None:
+    """None if no daemon runs in this home."""
+    with suppress(NoDaemon):
+        return ask(home, "status")
+    return None
+
+
+@contextmanager
+def _address(home: Path) -> Iterator[str]:
+    """A socket's address holds 107 bytes, and a home's path may be longer."""
+    folder = os.open(home / "run", os.O_RDONLY)
+    try:
+        yield f"/proc/self/fd/{folder}/{_SOCKET}"
+    finally:
+        os.close(folder)

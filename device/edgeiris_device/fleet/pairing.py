@@ -1,0 +1,117 @@
+"""Found a site, pair devices into it, and take trust away again."""
+
+import re
+import time
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from edgeiris.gallery.audit import AuditLog
+from edgeiris.gallery.database import Database
+from edgeiris.gallery.people import People
+from edgeiris_device.access.site import FLEET_ROLE, Site
+from edgeiris_device.fleet import tables
+from edgeiris_device.fleet.authority import Authority
+from edgeiris_device.fleet.identity import FleetError, short_id
+from edgeiris_device.fleet.ledger import Ledger
+from edgeiris_device.fleet.member import Member, own_identity
+from edgeiris_device.fleet.roster import Request, Role, read_roster
+
+
+def found(database: Database, authority_file: Path, name: str) -> str:
+    """Make this device the first kiosk of a new site, and return the site's code."""
+    if Site(database).fleet_role():
+        raise FleetError(f"this device is in site {Member.load(database).site} already")
+    authority = Authority.new(authority_file)
+    authority.admit(request(database, name), "kiosk")
+    join(database, authority.issue(), authority.identity.id)
+    return authority.identity.id
+
+
+def request(database: Database, name: str) -> Request:
+    """A distrusted device, such as a stolen kiosk's restored backup, asks with new keys."""
+    if not 0 < len(name := name.strip()) <= 60 or not name.isprintable():
+        raise FleetError("a device's name is 1 to 60 characters on one line")
+    member = Member.load(database) if Site(database).fleet_role() else None
+    identity = own_identity(database, renew=bool(member and member.id in member.roster.distrusted))
+    return Request(name=name, public=identity.public)
+
+
+def admit(ledger: Ledger, authority_file: Path, request_file: Path, role: Role, code: str) -> Request:
+    """`code` is what the device showed, which proves that the request was not swapped on its way."""
+    try:
+        with request_file.open("rb") as file:
+            asking = Request.model_validate_json(file.read(4096))
+    except ValidationError:
+        raise FleetError(f"{request_file}: not a request; make one on the device with edgeiris fleet request") from None
+    if short_id(asking.public) != _typed(code):
+        raise FleetError(f"{request_file}: not the request of the device with code {code}; check the code and the file")
+    authority = Authority.load(authority_file, ledger.member)
+    authority.admit(asking, role)
+    ledger.take_roster(authority.issue())
+    AuditLog(ledger.database).change("paired", device=short_id(asking.public), role=role)
+    return asking
+
+
+def join(database: Database, signed_roster: bytes, site: str) -> None:
+    """Believe the authority whose code is `site`. Does nothing on a device that already does."""
+    site, identity = _typed(site), own_identity(database)
+    roster = read_roster(signed_roster, site)
+    with database.writing() as sql:
+        if Site(database).fleet_role():
+            if (own := Member.load(database).site) != site:
+                raise FleetError(f"this device is in site {own}, and cannot be in two")
+            return
+        if not (device := roster.devices.get(identity.id)):
+            raise FleetError("this device is not on the roster; admit its request, then export the file again")
+        if device.role == "door" and People(database).count():
+            raise FleetError("people are enrolled here, and a door takes all from the kiosks; remove them first")
+        if device.role == "door":
+            database.set_setting("rules", None)
+        tables.create(sql, device.role == "door", first=len(roster.devices) == 1)
+        Member(identity, site, signed_roster, tuple(roster.site_keys(identity))).save(database)
+        sql.execute("UPDATE fleet SET roster = ?", (roster.version,))
+        database.set_setting(FLEET_ROLE, device.role)
+        Ledger(database).in_touch(time.time())
+        AuditLog(database).change("paired", device=identity.id, role=device.role)
+
+
+def distrust(ledger: Ledger, authority_file: Path, device: str, since: float, undo: bool) -> int:
+    """Rotate the key, and void what a kiosk sent from `since` on. Returns how many records that is here.
+
+    Its revocations and erasures stay, whenever they came.
+    """
+    authority = Authority.load(authority_file, ledger.member)
+    device_id = authority.find(device)
+    ledger.collect_all()
+    with ledger.database.reading() as sql:
+        query = "SELECT id, subject, received < ? OR kind IN ('revoke', 'erase') FROM changes WHERE author = ?"
+        records = sql.execute(query, (since, device_id)).fetchall()
+    void = [subject for _, subject, honoured in records if not honoured]
+    if void and not undo:
+        people = filter(None, map(People(ledger.database).with_id, set(void)))
+        names = sorted(repr(person.name) for person in people) or ["the site's rules"]
+        raise FleetError(
+            f"{len(void)} of its changes arrived here since then, to {', '.join(names[:10])}"
+            f"{' and others' * (len(names) > 10)}; add --undo to undo them everywhere, or give a later --since"
+        )
+    authority.distrust(device_id, (record_id for record_id, _, honoured in records if honoured))
+    ledger.take_roster(authority.issue())
+    AuditLog(ledger.database).change("distrusted", device=device_id)
+    return len(void)
+
+
+def rotate(ledger: Ledger, authority_file: Path) -> None:
+    authority = Authority.load(authority_file, ledger.member)
+    authority.rotate()
+    ledger.take_roster(authority.issue())
+    AuditLog(ledger.database).change("key_rotated")
+
+
+def grouped(code: str) -> str:
+    """A code as it is shown, to be read out or typed."""
+    return "-".join(code[at : at + 4] for at in range(0, len(code), 4))
+
+
+def _typed(code: str) -> str:
+    return re.sub(r"[\s-]", "", code).lower()

@@ -1,0 +1,1 @@
+"""Data in and out: backups, bulk enrolment, and exports."""

@@ -1,0 +1,148 @@
+"""Backups. A device keeps only the public half of the recovery key, so it can write them and not read them."""
+
+import hashlib
+import itertools
+import json
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
+
+from edgeiris.errors import EdgeIrisError, GalleryError
+from edgeiris.files import replacing
+from edgeiris.gallery.audit import AuditLog
+from edgeiris.gallery.database import FILE_NAME, Database, adopt
+from edgeiris.gallery.keys import KEY_NAME, named_key_file, read_key, write_new_key
+from edgeiris.gallery.people import People
+from edgeiris.home import Home
+from edgeiris.parallel import Progress
+from edgeiris_device.sealed_box import HINT_BYTES, cipher_for, cipher_from
+from edgeiris_device.service import only_daemon
+from edgeiris_device.transfer.destination import refuse_other_content
+
+_MAGIC, _FORMAT = b"EIRB", b"\x01"
+_RECOVERY = "recovery-key"  # the setting that holds the public half
+_CHUNK, _TAG = 1 << 20, 16  # bytes
+_BESIDE = ("osdp.key", "bundles")  # what else of the home folder is kept; engines are built again
+
+
+def use_recovery_key(database: Database, path: Path) -> bool:
+    """Later backups open with the key in this file. True if the file is new."""
+    if new := not os.path.lexists(path):
+        write_new_key(path)
+    with database.writing():
+        database.set_setting(_RECOVERY, _private(path).public_key().public_bytes_raw().hex())
+        AuditLog(database).change("recovery_key")
+    return new
+
+
+def back_up(database: Database, path: Path, progress: Progress | None = None) -> int:
+    """Safe while the daemon runs. Needs twice the gallery's size beside `path`. Returns the bytes written."""
+    if not (public := database.setting(_RECOVERY)):
+        raise EdgeIrisError("there is no recovery key; make one with: edgeiris recovery-key FILE")
+    refuse_other_content(path, _MAGIC)
+    home, (hint, cipher) = database.path.parent, cipher_for(bytes.fromhex(public), _MAGIC + _FORMAT)
+    with tempfile.TemporaryDirectory(prefix=".edgeiris-", dir=path.parent) as scratch, replacing(path, 0o600) as out:
+        database.copy_to(snapshot := Path(scratch, FILE_NAME))
+        beside = (own for name in _BESIDE for own in (home / name, *sorted((home / name).rglob("*"))) if own.is_file())
+        files = {FILE_NAME: snapshot} | {str(own.relative_to(home)): own for own in beside}
+        sizes = {name: own.stat().st_size for name, own in files.items()}
+        index = json.dumps({"time": time.time(), "root": database.vault.root.hex(), "files": sizes}).encode()
+        out.write(_MAGIC + _FORMAT + hint)
+        for number, chunk in enumerate(itertools.chain([index], *map(_chunks, files.values()))):
+            out.write(len(chunk).to_bytes(4, "big") + cipher.encrypt(number.to_bytes(12, "big"), chunk, None))
+            if progress:
+                progress(number, sum(-(-size // _CHUNK) for size in sizes.values()))
+    AuditLog(database).change("backup")
+    return path.stat().st_size
+
+
+def restore(
+    path: Path, recovery_key: Path, home: Home, key_file: Path | None, replace: bool, progress: Progress | None = None
+) -> tuple[int, Path | None]:
+    """Nothing changes until the whole backup has been read. Returns its people, and where the old state now is."""
+    folder, private = home.folder, _private(recovery_key)
+    with only_daemon(folder), tempfile.TemporaryDirectory(prefix=".restore-", dir=folder) as scratch:
+        if not replace and not _blank(folder, key_file):
+            raise EdgeIrisError(f"{folder}: holds a gallery; add --replace to set it aside")
+        with path.open("rb") as file:
+            root = _unpack(path, _opened(path, file, private), draft := Path(scratch), progress)
+        key = named_key_file(key_file) or folder / KEY_NAME
+        if not named_key_file(key_file) and not key.exists():
+            write_new_key(key)
+        adopt(draft / FILE_NAME, root, read_key(key))
+        with closing(Database(draft, key)) as database:
+            people = People(database).count()
+            AuditLog(database).change("restored")
+        aside = _set_aside(folder)
+        for name in (*_BESIDE, FILE_NAME):
+            if (draft / name).exists():
+                (draft / name).rename(folder / name)
+    os.sync()
+    return people, aside
+
+
+def _private(path: Path) -> X25519PrivateKey:
+    secret = read_key(path, "the recovery key", "--recovery-key")
+    return X25519PrivateKey.from_private_bytes(hashlib.sha256(_MAGIC + secret).digest())
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from iter(lambda: file.read(_CHUNK), b"")
+
+
+def _opened(path: Path, file: BinaryIO, private: X25519PrivateKey) -> Iterator[bytes]:
+    """The chunks, without end: asking for one that is not there raises."""
+    if file.read(len(_MAGIC)) != _MAGIC:
+        raise EdgeIrisError(f"{path}: not an edgeiris backup")
+    if file.read(1) > _FORMAT:
+        raise EdgeIrisError(f"{path}: made by a newer release; upgrade edgeiris")
+    number = 0
+    try:
+        cipher = cipher_from(file.read(HINT_BYTES), private, _MAGIC + _FORMAT)
+        for number in itertools.count():
+            size = min(int.from_bytes(file.read(4), "big"), _CHUNK)
+            yield cipher.decrypt(number.to_bytes(12, "big"), file.read(size + _TAG), None)
+    except (InvalidTag, ValueError):
+        cause = "cut short or damaged" if number else "damaged, or made under another recovery key"
+        raise EdgeIrisError(f"{path}: {cause}; nothing was changed") from None
+
+
+def _unpack(path: Path, chunks: Iterator[bytes], folder: Path, progress: Progress | None) -> bytes:
+    index, done = json.loads(next(chunks)), 0
+    for name, size in index["files"].items():
+        if Path(name).parts[0] not in (FILE_NAME, *_BESIDE) or ".." in Path(name).parts:
+            raise EdgeIrisError(f"{path}: holds {name!r}, which no backup does")
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        with replacing(folder / name, 0o600) as file:
+            while file.tell() < size:
+                done += file.write(next(chunks))
+                if progress:
+                    progress(done, sum(index["files"].values()))
+    return bytes.fromhex(index["root"])
+
+
+def _blank(folder: Path, key_file: Path | None) -> bool:
+    if not (folder / FILE_NAME).exists():
+        return True
+    with suppress(GalleryError), closing(Database(folder, key_file)) as database:
+        return not People(database).count()
+    return False
+
+
+def _set_aside(folder: Path) -> Path | None:
+    names = (f"{FILE_NAME}-shm", f"{FILE_NAME}-wal", FILE_NAME, *_BESIDE)
+    if not (old := [folder / name for name in names if (folder / name).exists()]):
+        return None
+    aside = Path(tempfile.mkdtemp(prefix="before-restore-", dir=folder))
+    for own in old:
+        shutil.move(own, aside)
+    return aside

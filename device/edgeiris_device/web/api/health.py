@@ -1,0 +1,115 @@
+"""How the device is, for people and for monitors; and what the screen at the door shows."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from types import SimpleNamespace
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from pydantic import BaseModel, Field
+
+from edgeiris.errors import EdgeIrisError
+from edgeiris.gallery.people import People
+from edgeiris_device.access.site import Site
+from edgeiris_device.fleet.member import Member
+from edgeiris_device.web.callers import Anybody, Monitor, ThisTerminal, is_local, require
+
+router = APIRouter(tags=["health"])
+
+
+class Alive(BaseModel):
+    ok: bool
+
+
+class FleetDevice(BaseModel):
+    name: str
+    role: str
+    online: bool | None = Field(default=None, description="Null where the broker has not said.")
+    problems: list[str] = []
+
+
+class Health(BaseModel):
+    status: dict[str, Any] = Field(description="As `edgeiris status --json` prints it.")
+    people: int
+    free_bytes: int
+    lockdowns: dict[str, bool] = Field(description="Of this `device`, and of the `site`.")
+    devices: list[FleetDevice]
+
+
+class ScreenState(BaseModel):
+    state: str = Field(description="ready, looking, granted, denied, paused, enrolment, lockdown or out_of_service.")
+    advice: str | None = None
+    name: str | None = Field(default=None, description="For three seconds after a grant.")
+
+
+@router.get("/healthz", responses={503: {"model": Alive}})
+def alive(terminal: ThisTerminal, response: Response) -> Alive:
+    """200 while recognition runs with no fault, else 503. Needs no login."""
+    with suppress(EdgeIrisError):
+        if (status := terminal.watch("status"))["backend"] and not status["faults"]:
+            return Alive(ok=True)
+    response.status_code = 503
+    return Alive(ok=False)
+
+
+@router.get("/api/health")
+def show_health(caller: Monitor) -> Health:
+    status = caller.terminal.watch("status")
+    heard = status["fleet"]["devices"] if status["fleet"] else {}
+    with caller.database() as database:
+        site = Site(database)
+        roster = Member.load(database).roster.devices if site.fleet_role() else {}
+        return Health(
+            status=status,
+            people=People(database).count(),
+            free_bytes=shutil.disk_usage(database.path).free,
+            lockdowns=site.lockdowns(),
+            devices=[FleetDevice(name=own.name, role=own.role, **heard.get(key, {})) for key, own in roster.items()],
+        )
+
+
+@router.get("/api/screen")
+def show_screen(terminal: ThisTerminal, caller: Anybody, request: Request) -> ScreenState:
+    """Needs no login. The name goes only to this machine's own screen, or to an operator."""
+    screen = terminal.watch("screen")
+    greets = is_local(request) or (caller and caller.holder.may_act_as("operator"))
+    return ScreenState(**screen if greets else screen | {"name": None})
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def metrics(terminal: ThisTerminal, caller: Anybody, request: Request) -> Response:
+    """For Prometheus. From another machine it needs a token."""
+    if not is_local(request):
+        require(caller, "monitor")
+    collector: Any = SimpleNamespace(collect=lambda: _metrics(terminal.watch("status")))
+    return Response(generate_latest(collector), media_type="text/plain; version=0.0.4")
+
+
+def _metrics(status: dict[str, Any]) -> Iterator[Metric]:
+    fleet = status["fleet"] or {}
+    gauges = {
+        "recognising": ("Whether the model and the gallery are loaded.", bool(status["backend"])),
+        "templates": ("Templates that are searched.", status["templates"]),
+        "look_seconds": ("Time spent on the last frame.", status["look_ms"] / 1000),
+        "lockdown": ("Whether nobody is admitted.", status["lockdown"]),
+        "faults": ("Parts that do not work.", len(status["faults"])),
+        "alarms": ("Alarms that are raised.", len(status["alarms"])),
+        "fleet_connected": ("Whether the broker is reached.", fleet.get("connected")),
+        "fleet_behind": ("Change records still to be fetched.", fleet.get("behind")),
+    }
+    for name, (meaning, value) in gauges.items():
+        if value is not None:
+            yield GaugeMetricFamily(f"edgeiris_{name}", meaning, value)
+    yield CounterMetricFamily("edgeiris_frames", "Frames from the camera.", status["frames"])
+    decisions = CounterMetricFamily("edgeiris_decisions", "Granted, or the reason for refusal.", labels=["outcome"])
+    for outcome, count in ({"granted": 0, "no_match": 0} | status["decisions"]).items():
+        decisions.add_metric([outcome], count)
+    yield decisions
+    for kind, label in (("fault", "part"), ("alarm", "name")):
+        raised = GaugeMetricFamily(f"edgeiris_{kind}", f"Each {kind} there is now.", labels=[label])
+        for name in status[f"{kind}s"]:
+            raised.add_metric([name], 1)
+        yield raised

@@ -1,0 +1,82 @@
+"""What every request passes first: the host it names, the site it comes from, and its size."""
+
+import asyncio
+import re
+
+from starlette.datastructures import Headers
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+LARGEST_BODY = 256 << 10  # bytes
+_BODY_SECONDS = 10.0
+_LOOPBACK = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
+_HEADERS = {
+    "content-security-policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'",
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "same-origin",
+    "cross-origin-resource-policy": "same-origin",
+    "cache-control": "no-store",
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                message["headers"] = [*message["headers"], *((k.encode(), v.encode()) for k, v in _HEADERS.items())]
+            await send(message)
+
+        body = _refusal(scope) or await _whole_body(receive)
+        if isinstance(body, JSONResponse):
+            body.headers["connection"] = "close"
+            return await body(scope, receive, send_guarded)
+        waiting: list[Message] = [{"type": "http.request", "body": body}]
+
+        async def receive_again() -> Message:
+            return waiting.pop() if waiting else await receive()
+
+        return await self._app(scope, receive_again, send_guarded)
+
+
+def _refusal(scope: Scope) -> JSONResponse | None:
+    headers = Headers(scope=scope)
+    host, length = headers.get("host", ""), headers.get("content-length", "")
+    # Without TLS, another site could point its own name at this machine, and so pass for this one in a browser.
+    if scope["scheme"] == "http" and not _LOOPBACK.fullmatch(host):
+        return _error(421, "without TLS this server answers only to localhost")
+    foreign = headers.get("origin", own := f"{scope['scheme']}://{host}") != own
+    if foreign or (headers.get("sec-fetch-site") in ("cross-site", "same-site") and scope["path"].startswith("/api")):
+        return _error(403, "requests from other sites are refused")
+    return _too_large() if length.isdecimal() and (len(length) > 9 or int(length) > LARGEST_BODY) else None
+
+
+async def _whole_body(receive: Receive) -> bytes | JSONResponse:
+    async def read() -> bytes | JSONResponse:
+        body, more = bytearray(), True
+        while more:
+            message = await receive()
+            body, more = body + message.get("body", b""), message.get("more_body", False)
+            if message["type"] != "http.request":
+                return _error(400, "the request was cut short")
+            if len(body) > LARGEST_BODY:
+                return _too_large()
+        return bytes(body)
+
+    try:
+        return await asyncio.wait_for(read(), _BODY_SECONDS)
+    except asyncio.TimeoutError:
+        return _error(408, "the request came too slowly")
+
+
+def _too_large() -> JSONResponse:
+    return _error(413, f"a request holds at most {LARGEST_BODY >> 10} KiB")
+
+
+def _error(status: int, message: str) -> JSONResponse:
+    return JSONResponse({"error": message}, status)

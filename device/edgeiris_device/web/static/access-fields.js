@@ -1,0 +1,43 @@
+// A person's name and access, as the enrolment and the edit form both ask for them.
+
+import { field, h, row } from "./dom.js";
+
+// The API gives the first moment that is no longer valid, and the form shows the last day that is.
+function lastDay(end) {
+  if (!end?.includes("T00:00:00")) return end?.slice(0, 10) ?? "";
+  return new Date(Date.parse(end.slice(0, 10)) - 1).toISOString().slice(0, 10);
+}
+
+export const valuesOf = (person) => ({
+  name: person.name ?? "",
+  groups: [...(person.groups ?? [])].sort(),
+  card: person.card ?? null,
+  valid_from: person.valid_from?.slice(0, 10) ?? null,
+  valid_until: lastDay(person.valid_until) || null,
+});
+
+export function accessFields(site, person = {}) {
+  const values = valuesOf(person);
+  const chips = [...new Set([...site.groups, ...values.groups])].map((value) => {
+    const box = h("input", { type: "checkbox", name: "groups", value, checked: values.groups.includes(value) });
+    return h("label.chip", {}, box, value);
+  });
+  return [
+    row(
+      field("Name", "name", { value: values.name, required: true, maxLength: 200 }),
+      field("Card (bits:facility:number)", "card", { value: values.card ?? "", placeholder: "optional, as 26:123:45678" }),
+    ),
+    h("fieldset", {}, h("legend", {}, "Groups (with none, they are in default)"), chips),
+    row(
+      field("First day", "valid_from", { type: "date", value: values.valid_from ?? "" }),
+      field("Last day", "valid_until", { type: "date", value: values.valid_until ?? "" }),
+    ),
+  ];
+}
+
+// Only what differs is sent, so that another operator's change to something else is not undone.
+export function changesIn(data, person = {}) {
+  const typed = (key) => (key === "groups" ? data.getAll(key).sort() : data.get(key).trim() || null);
+  const differing = Object.entries(valuesOf(person)).filter(([key, was]) => JSON.stringify(typed(key)) !== JSON.stringify(was));
+  return Object.fromEntries(differing.map(([key]) => [key, typed(key)]));
+}

@@ -1,0 +1,15 @@
+// The daemon's advice, in words.
+
+export const ADVICE = {
+  look: "Look at the camera",
+  closer: "Come closer",
+  back: "Move back a little",
+  centre: "Move to the middle",
+  hold_still: "Hold still",
+  open_wide: "Open your eye wide",
+  remove_glasses: "Remove your glasses",
+  more_light: "Look towards a light",
+  other_eye: "Show your other eye",
+  spoof: "That is not a live eye",
+  good: "Good. Stay like that",
+};

@@ -1,0 +1,73 @@
+// The device's health, and the door's remote controls.
+
+import { call, isAdministrator, poll } from "./api.js";
+import { actions, badge, button, complain, confirmed, fill, h, sentence, table, toast } from "./dom.js";
+
+const tile = (label, value) => h("div.tile", {}, h("span", {}, label), h("strong", {}, value));
+
+function fleetState({ broker, connected, up_to_date }) {
+  if (!broker) return "By file";
+  return connected ? (up_to_date ? "Up to date" : "Catching up") : "Broker not reached";
+}
+
+function deviceRow({ name, role, online, problems }) {
+  const state = online === null ? badge("Not heard from", "plain") : online ? badge("Online", "good") : badge("Offline", "bad");
+  return [name, sentence(role), state, problems.join(", ")];
+}
+
+function report({ status, people, free_bytes, devices }) {
+  const problems = [
+    ...status.alarms.map((alarm) => `Alarm: ${alarm.replaceAll("_", " ")}`),
+    ...Object.entries(status.faults).map(([part, problem]) => `${sentence(part)}: ${problem}`),
+  ];
+  return [
+    problems.length ? problems.map((text) => h("p.banner.bad", {}, text)) : h("p.banner.good", {}, "No faults or alarms"),
+    h(
+      "div.tiles",
+      {},
+      tile("Door", sentence(status.door)),
+      tile("Camera", `${status.frames_per_second} frames/s`),
+      tile("Back end", status.backend ?? "None"),
+      tile("Last look", `${status.look_ms} ms`),
+      tile("People", people.toLocaleString()),
+      tile("Free space", `${(free_bytes / 1e9).toFixed(1)} GB`),
+      status.fleet && tile("Fleet", fleetState(status.fleet)),
+    ),
+    devices.length > 0 && table(["Device", "Role", "State", "Problems"], devices.map(deviceRow)),
+  ];
+}
+
+export async function devicePage(signal) {
+  const site = await call("GET", "site");
+  const [controls, health] = [h("div"), h("div")];
+  let shown;
+
+  function lockdownButton(on, wholeSite) {
+    const label = `${on ? "Lift lockdown of" : "Lock down"} ${wholeSite ? "the site" : "this door"}`;
+    const change = async () => {
+      if (await confirmed(`${label}?${on ? "" : " Nobody will be let in. Exit buttons still work."}`, label)) {
+        await call("PUT", "lockdown", { on: !on, site: wholeSite });
+      }
+    };
+    return button(label, change, on ? "primary" : "danger");
+  }
+
+  async function refresh() {
+    const state = await call("GET", "health");
+    const [{ lockdowns }, hasDoor] = [state, state.status.door !== "none"];
+    fill(health, report(state));
+    if (shown === (shown = JSON.stringify([lockdowns, hasDoor]))) return; // a button must not vanish under a finger
+    const buttons = actions(
+      isAdministrator() && [
+        site.fleet_role === "kiosk" && lockdownButton(lockdowns.site, true),
+        hasDoor && lockdownButton(lockdowns.device, false),
+        hasDoor && button("Unlock", () => call("POST", "unlock").then(() => toast("Unlocked"))),
+      ],
+    );
+    fill(controls, buttons, (lockdowns.site || lockdowns.device) && h("p.banner.bad", {}, "Lockdown: nobody is let in"));
+  }
+
+  await refresh();
+  poll(signal, 700, refresh, complain);
+  return h("section", {}, controls, health);
+}

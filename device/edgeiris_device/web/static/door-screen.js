@@ -1,0 +1,27 @@
+// The full-screen view for the person at the door.
+
+import { ADVICE } from "./advice.js";
+import { call, poll } from "./api.js";
+
+const STATES = {
+  ready: ["", "Look at the camera", ""],
+  looking: ["", "", ""],
+  granted: ["✓", "Welcome", ""],
+  denied: ["✕", "No entry", "Step back and try again, or ask for help"],
+  paused: ["!", "Please wait", "There were too many attempts"],
+  enrolment: ["…", "Enrolment in progress", "The door stays shut"],
+  lockdown: ["!", "This door is closed", "Ask for help"],
+  out_of_service: ["!", "Out of service", "Ask for help"],
+};
+
+function show({ state, advice, name }) {
+  const [sign, heading, note] = STATES[state];
+  document.body.dataset.state = state;
+  for (const [selector, text] of [[".sign", sign], ["h1", ADVICE[advice] ?? heading], ["p", name ?? note]]) {
+    const element = document.querySelector(selector);
+    if (element.textContent !== text) element.textContent = text;
+  }
+}
+
+document.body.onclick = () => document.documentElement.requestFullscreen().catch(() => {});
+poll(new AbortController().signal, 150, () => call("GET", "screen").then(show), () => show({ state: "out_of_service" }));

@@ -1,0 +1,120 @@
+"""A real Mosquitto, and real daemons that use it. The benchmark shares this."""
+
+import os
+import shutil
+import socket
+import ssl
+import subprocess
+import sys
+from contextlib import suppress
+
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+
+from edgeiris_device.control import read_status
+from edgeiris_device.fleet import broker, certificates
+from edgeiris_device.fleet.authority import Authority
+from edgeiris_device.soak.rig import wait_until
+from edgeiris_device.virtual_relay import VirtualRelay
+
+MOSQUITTO = shutil.which("mosquitto", path=f"{os.environ.get('PATH')}:/usr/sbin")
+_CONFIG = """
+[camera]
+type = "command"
+command = ["sleep", "1000"]
+[model]
+backend = "cpu"
+[relay]
+type = "lcus"
+port = "relay"
+[door]
+groups = ["default"]
+[fleet]
+broker = "127.0.0.1"
+port = {port}
+"""
+
+
+class Fleet:
+    def __init__(self, site, folder):
+        self.site, self.folder = site, folder / "broker"
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        self.daemons, self.relays, self.clients, self.broker = {}, {}, [], None
+        self.configure_broker()
+
+    def configure_broker(self):
+        authority = Authority.load(self.site.authority, self.site.kiosks[0].ledger.member)
+        broker.write_config(authority, self.folder, ["127.0.0.1"], self.port, None)
+        config = self.folder / "mosquitto.conf"
+        own_user = "user root\n" * (os.geteuid() == 0)  # or it becomes a user who cannot read this folder
+        config.write_text(own_user + config.read_text().replace(f"{self.port}\n", f"{self.port} 127.0.0.1\n"))
+
+    def start_broker(self):
+        with (self.folder / "log").open("a") as log:
+            self.broker = subprocess.Popen([MOSQUITTO, "-c", self.folder / "mosquitto.conf"], stderr=log)
+
+        def listening():
+            with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+                return True
+
+        assert wait_until(listening, 20)
+
+    def stop_broker(self, forget=False):
+        self.broker.terminate()
+        self.broker.wait()
+        if forget:
+            (self.folder / "mosquitto.db").unlink(missing_ok=True)
+
+    def start(self, *devices, more=""):
+        for device in devices:
+            self.relays[device] = self.relays.get(device) or VirtualRelay(device.folder / "relay")
+            (config := device.folder / "door.toml").write_text(_CONFIG.format(port=self.port) + more)
+            command = [sys.executable, "-m", "edgeiris_device", "run", "--home", device.folder, "--config", config]
+            with (device.folder / "log").open("a") as log:
+                self.daemons[device] = subprocess.Popen(command, stdout=log, stderr=log)
+
+    def stop(self, *devices):
+        stopping = [self.daemons.pop(device) for device in devices]
+        for daemon in stopping:
+            daemon.terminate()
+        for daemon in stopping:
+            daemon.wait()
+
+    def status(self, device):
+        return read_status(device.folder) or {"fleet": None, "faults": {}}
+
+    def level(self, *devices):
+        return all((self.status(device)["fleet"] or {}).get("up_to_date") for device in devices)
+
+    def client(self, device=None, topic=None):
+        """With a device's credentials, or else the monitor's. What arrives is in `heard`."""
+        context = ssl.create_default_context(cafile=self.folder / "site.crt")
+        if device:
+            member = device.ledger.member
+            own = (member.roster.devices | member.roster.distrusted)[member.id].certificate
+            (pem := device.folder / "tls.pem").write_text(certificates.pem(member.identity.key("tls")) + own)
+            context.load_cert_chain(pem)
+        else:
+            context.load_cert_chain(self.folder / "monitor.crt", self.folder / "monitor.key")
+        self.clients.append(client := Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False))
+        client.heard, subscribed = [], []
+        client.on_message = lambda _, __, message: client.heard.append((message.topic, message.payload))
+        client.on_subscribe = lambda *_: subscribed.append(True)
+        client.tls_set_context(context)
+        client.connect("127.0.0.1", self.port)
+        client.loop_start()
+        client.subscribe(topic or "edgeiris/none")
+        client.subscribe("edgeiris/none")  # what the first is owed has come once the second is granted
+        assert wait_until(lambda: len(subscribed) == 2, 20)
+        return client
+
+    def close(self):
+        for client in self.clients:
+            client.disconnect()
+            client.loop_stop()
+        self.stop(*self.daemons)
+        if self.broker:
+            self.stop_broker()
+        for relay in self.relays.values():
+            relay.close()

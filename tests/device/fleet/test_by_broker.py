@@ -1,0 +1,127 @@
+import json
+import random
+import socket
+import ssl
+import time
+from contextlib import closing
+
+import pytest
+
+from edgeiris.geometry import crop
+from edgeiris.synthetic import Capture, draw
+from edgeiris_device.control import ask
+from edgeiris_device.fleet import envelope, pairing
+from edgeiris_device.fleet.broker import CHANGES, EVENTS, EYES, HEALTH, NOTICE
+from edgeiris_device.soak.rig import wait_until
+from tests.device.fleet.rig import MOSQUITTO, Fleet
+
+pytestmark = pytest.mark.skipif(not MOSQUITTO, reason="needs Mosquitto")
+
+
+def small_eye(number):
+    return crop(*draw(number, Capture(size=(128, 112), centre=(64.0, 56.0), radius=45.0)), 1.2)[0]
+
+
+def eventually(condition, seconds=60):
+    return wait_until(lambda: condition() or time.sleep(0.1), seconds)
+
+
+def test_twenty_doors_converge_on_a_thousand_people_through_a_restart_and_reordering(make_site, tmp_path):
+    site = make_site(tmp_path, kiosks=2, doors=20)
+    (first, second), doors, eyes = site.kiosks, site.doors, [small_eye(number) for number in range(20)]
+    with closing(Fleet(site, tmp_path)) as fleet:
+        fleet.start_broker()
+        fleet.start(*doors[:-1])  # the last is switched off
+        for number in range(1000):
+            site.kiosks[number % 2].enrol(f"person {number}", image=eyes[number % 20])
+        first.enrol("erased", image=eyes[0])
+        wires = first.records()
+        for number in range(0, 100, 2):
+            for changes in ({"suspended": True}, {"suspended": False, "card": f"26:1:{number}"})[: 1 + number % 4 // 2]:
+                first.site.set_access(f"person {number}", changes)
+                first.ledger.collect_all()
+        wires += first.records()
+        first.people.remove("erased")
+        wires += first.records()
+
+        # The first kiosk's records arrive shuffled and repeated, the erased among them.
+        assert eventually(lambda: fleet.level(*doors[:-1]), 120)
+        courier = fleet.client(first)
+        for wire in random.Random(0).sample(wires, len(wires)):
+            large, name = first.ledger.check(wire).pictures, envelope.id_of(wire)
+            sent = courier.publish(f"{CHANGES}/{name}", NOTICE if large else wire, 1, True)
+            sent = courier.publish(f"{EYES}/{name}", wire, 1, True) if large else sent
+        sent.wait_for_publish(60)
+        assert eventually(lambda: any(door.people.count() > 100 for door in doors), 120)
+        fleet.stop_broker(forget=True)
+        assert any(door.people.count() < 500 for door in doors[:-1])
+        fleet.start(first, second)
+        fleet.start_broker()
+        fleet.start(doors[-1])
+
+        assert eventually(lambda: all(each.people.count() == 1000 for each in site.all), 400)
+        assert eventually(lambda: fleet.level(*site.all))
+        state = first.state()
+        assert sum(bool(details.get("suspended")) for details, _ in state[0].values()) == 25
+        assert all(each.state() == state for each in site.all)
+        assert eventually(lambda: all(fleet.status(door)["templates"] == 1000 for door in doors))
+        second.site.set_access("person 999", {"suspended": True})
+        assert eventually(lambda: all(door.site.access("person 999").suspended for door in doors))
+
+
+def test_the_broker_sees_no_name_forgets_the_erased_and_holds_each_device_to_its_topics(make_site, tmp_path):
+    site = make_site(tmp_path, kiosks=2, doors=3)
+    (kiosk, stolen), (door, spy, other) = site.kiosks, site.doors
+    with closing(Fleet(site, tmp_path)) as fleet:
+        fleet.start_broker()
+        everything, monitor = fleet.client(spy, "#"), fleet.client(topic="#")
+        kiosk.enrol("Wilhelmina", image=small_eye(1), card="26:123:45678")
+        (enrolment,) = kiosk.records()
+        fleet.start(kiosk, door)
+        assert eventually(lambda: door.names() == ["Wilhelmina"])
+        number = ask(door.folder, "unlock", "web:Wilhelmina")["record"]
+        topic = f"{EVENTS}/{door.ledger.member.id}"
+        assert eventually(
+            lambda: any(json.loads(said)["number"] == number for at, said in monitor.heard if at == topic)
+        )
+        assert {at.rpartition("/")[0] for at, _ in monitor.heard} == {EVENTS, HEALTH}
+        assert eventually(lambda: fleet.status(kiosk)["fleet"]["devices"][door.ledger.member.id]["online"])
+        assert enrolment in [said for _, said in everything.heard]
+        assert not any(word in said for _, said in everything.heard + monitor.heard for word in (b"Wilhel", b"\x89PNG"))
+
+        for forged in (f"{CHANGES}/{envelope.id_of(enrolment)}", topic):
+            sent = (forger := fleet.client(other)).publish(forged, b"forged", 1, True)
+            assert eventually(lambda sent=sent, forger=forger: not forger.is_connected() or sent.is_published())
+        assert b"forged" not in [said for _, said in fleet.client(stolen, "#").heard + monitor.heard]
+        context = ssl.create_default_context(cafile=fleet.folder / "site.crt")
+        with pytest.raises(OSError), socket.create_connection(("127.0.0.1", fleet.port), 20) as link:
+            context.wrap_socket(link, server_hostname="127.0.0.1").recv(1)  # it has no certificate
+
+        kiosk.people.remove("Wilhelmina")
+        assert eventually(lambda: not door.names() and (f"{EYES}/{envelope.id_of(enrolment)}", b"") in everything.heard)
+        pairing.distrust(kiosk.ledger, site.authority, "kiosk1", 0, undo=False)
+        assert eventually(lambda: door.ledger.member.roster.distrusted)
+        fleet.stop_broker()
+        assert enrolment[50:90] not in (fleet.folder / "mosquitto.db").read_bytes()
+        fleet.configure_broker()
+        fleet.start_broker()
+        assert not fleet.client(stolen, "#").heard and fleet.client(spy, "#").heard
+        kiosk.enrol("under the new key", image=small_eye(2))
+        assert eventually(lambda: door.names() == ["under the new key"])
+
+
+def test_a_door_works_without_the_broker_raises_a_fault_and_reports_what_it_missed(make_site, tmp_path):
+    site = make_site(tmp_path)
+    with closing(Fleet(site, tmp_path)) as fleet:
+        fleet.start(door := site.doors[0], more="out_of_touch_hours = 0.001")
+        assert eventually(lambda: "out of touch" in fleet.status(door)["faults"].get("fleet", ""))
+        ask(door.folder, "unlock", "test")
+        assert eventually(lambda: fleet.relays[door].openings)
+        fleet.stop(door)
+        fleet.start_broker()
+        monitor = fleet.client(topic="#")
+        fleet.start(door, more="out_of_touch_hours = 0.001")
+        assert eventually(lambda: fleet.level(door) and "fleet" not in fleet.status(door)["faults"])
+        assert eventually(lambda: any(json.loads(said).get("event") == "unlocked" for _, said in monitor.heard))
+        fleet.stop(door)
+        assert eventually(lambda: json.loads(monitor.heard[-1][1]) == {"online": False})
