@@ -23,7 +23,7 @@ from edgeiris.networks import NETWORKS
 
 FORMAT = 1
 INDEX, SELF_TEST, WEIGHTS = "bundle.json", "selftest.npz", "weights.npz"
-_TEMPLATE_LAYOUT = b"1"  # raise this when locating, unwrapping or packing changes, so that galleries re-derive
+_TEMPLATE_LAYOUT = b"2"  # raise this when locating, unwrapping or packing changes, so that galleries re-derive
 
 
 @dataclass(frozen=True)

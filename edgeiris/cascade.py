@@ -31,9 +31,12 @@ class Cascade:
         spreads = calibration.spreads(np.concatenate([probe.code[None], codes]))
         evidence = calibration.code_evidence(likeness, spreads[0], spreads[1:])
         at_best = calibration.fused(evidence, np.ones_like(evidence))
-        asked = (evidence >= calibration.gate) & (at_best >= evidence.max()) & (calibration.score(at_best) >= floor)
-        pairs = [(probe.strip, strip(at), int(turns[at])) for at in np.flatnonzero(asked).tolist()]
-        evidence[asked] = calibration.fused(evidence[asked], verify(pairs, partial(self.runner.run, "pair")))
+        waiting = np.flatnonzero((evidence >= calibration.gate) & (calibration.score(at_best) >= floor))
+        waiting = waiting[np.argsort(-evidence[waiting], kind="stable")]
+        for group in (waiting[:1], waiting[1:]):  # the likeliest alone first, as it mostly settles the matter
+            asked = group[at_best[group] >= evidence.max()]
+            pairs = [(probe.strip, strip(at), int(turns[at])) for at in asked.tolist()]
+            evidence[asked] = calibration.fused(evidence[asked], verify(pairs, partial(self.runner.run, "pair")))
         return calibration.score(evidence)
 
     def blocks(self, templates: Sequence[Template]) -> Iterator[Callable[[], Block]]:

@@ -8,7 +8,8 @@ from edgeiris.geometry import Boundary, Eye, Pyramid, harmonics
 
 RAYS = harmonics(np.linspace(0, 2 * np.pi, 64, endpoint=False)).astype(np.float32)
 _TAPS = np.arange(-8, 9, dtype=np.float32)[:, None]
-_STIFFNESS = np.diag([1.0, 1.0, 1.0, 2.0, 2.0])  # in rays: with few rays in view, the outline stays where it was
+_MOMENTS = np.hstack([_TAPS, np.ones_like(_TAPS)]).T
+_STIFFNESS = np.diag([1, 1, 1, 2, 2]).astype(np.float32)  # in rays: with few in view, the outline stays where it was
 
 
 def slopes(frame: Pyramid, boundary: Boundary, outward: Array) -> Array:
@@ -19,7 +20,7 @@ def slopes(frame: Pyramid, boundary: Boundary, outward: Array) -> Array:
 
 def in_view(eye: Eye, boundary: Boundary, outward: float) -> Array:
     """Per ray, how surely iris tissue shows at that distance from the boundary."""
-    return eye.visibility(*boundary.points(RAYS, np.full((1, 1), outward, np.float32))).ravel()
+    return eye.visibility(*boundary.points(RAYS, float(outward))).ravel()
 
 
 def settle_pupil(frame: Pyramid, eye: Eye) -> Boundary:
@@ -27,15 +28,15 @@ def settle_pupil(frame: Pyramid, eye: Eye) -> Boundary:
     step = eye.iris.radius / 100
     slope = slopes(frame, eye.pupil, _TAPS * step)
     peak = slope.max(0)
-    usual = float(np.median(peak)) + 1e-3
+    usual = float(np.sort(peak)[len(RAYS) // 2]) + 1e-3
     # A glint's edge is far steeper than the pupil's.
-    trust = in_view(eye, eye.pupil, 12 * step) * np.minimum(peak / usual, 1) * (peak < 2.5 * usual)
-    pull = np.maximum(slope, 0) ** 2
-    fitted = np.zeros(len(RAYS), np.float32)
+    trusted = RAYS.T * (in_view(eye, eye.pupil, 12 * step) * np.minimum(peak / usual, 1) * (peak < 2.5 * usual))
+    pull = np.square(np.maximum(slope, 0))
+    fitted: Array | float = 0.0
     for width in (4.0, 2.5):
-        near = pull * np.exp((_TAPS - fitted) ** 2 / (-2 * width**2))
-        found = (near * _TAPS).sum(0) / (near.sum(0) + 1e-6)
-        weighted = RAYS.T * (trust / (1 + ((found - fitted) * (2 / width)) ** 2))
-        change = np.linalg.solve(weighted @ RAYS + _STIFFNESS, weighted @ found)
-        fitted = (RAYS @ change).astype(np.float32)
+        moment, total = _MOMENTS @ (pull * np.exp(np.square(_TAPS - fitted) * (-0.5 / width**2)))
+        found = moment / (total + 1e-6)
+        weighted = trusted / (1 + np.square((found - fitted) * (2 / width)))
+        change = cv2.solve(weighted @ RAYS + _STIFFNESS, weighted @ found[:, None])[1].ravel()
+        fitted = RAYS @ change
     return eye.pupil.nudged(change * step)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -12,7 +13,7 @@ from edgeiris.arrays import Array, Image
 
 def harmonics(angles: Array) -> Array:
     """N×5: how each of a boundary's five numbers moves it along the ray at each angle."""
-    return np.stack([np.cos(angles), np.sin(angles), np.ones_like(angles), np.cos(2 * angles), np.sin(2 * angles)], 1)
+    return np.array([np.cos(angles), np.sin(angles), np.ones_like(angles), np.cos(2 * angles), np.sin(2 * angles)]).T
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Boundary:
 
     def points(self, rays: Array, outward: Array | float = 0.0) -> tuple[Array, Array]:
         """Positions along `rays` (from `harmonics`), `outward` pixels beyond the outline."""
-        reach = self.radius + self.wide * rays[:, 3] + self.skew * rays[:, 4] + outward
+        reach = rays @ np.array((0, 0, self.radius, self.wide, self.skew), rays.dtype) + outward
         return self.x + reach * rays[:, 0], self.y + reach * rays[:, 1]
 
     def depth(self, xs: Array, ys: Array) -> Array:
@@ -87,7 +88,12 @@ class Eye:
 
     def mapped(self, scale: float, x: float, y: float) -> Eye:
         window = Window(self.window.x * scale + x, self.window.y * scale + y, self.window.step * scale)
-        return replace(self, pupil=self.pupil.mapped(scale, x, y), iris=self.iris.mapped(scale, x, y), window=window)
+        return Eye(self.pupil.mapped(scale, x, y), self.iris.mapped(scale, x, y), self.visible, window)
+
+    def on_grid(self) -> Eye:
+        """The eye in cells of `visible`."""
+        window = self.window
+        return self.mapped(1 / window.step, -window.x / window.step, -window.y / window.step)
 
     def resized(self, scale: float) -> Eye:
         """Where the eye is after `cv2.resize` by `scale`."""
@@ -111,7 +117,7 @@ class Pyramid:
 
     def level(self, step: float) -> tuple[Image, int]:
         """The smallest halving whose pixels are at most `step` frame pixels wide, and that width."""
-        depth = max(0, int(np.log2(min(step, *self.shape))))
+        depth = max(0, int(math.log2(min(step, *self.shape))))
         while len(self._levels) <= depth:
             last = self._levels[-1]
             height, width = last.shape[0] // 2, last.shape[1] // 2
@@ -122,9 +128,9 @@ class Pyramid:
 
     def view(self, matrix: Array, shape: tuple[int, int]) -> Image:
         """The picture whose pixel (u, v) shows the frame at `matrix`·(u, v, 1). The frame's edge runs outwards."""
-        level, size = self.level(float(np.hypot(matrix[0, 0], matrix[1, 0])))
-        onto_level = matrix / size
-        onto_level[:, 2] += 0.5 / size - 0.5
+        (xu, xv, x), (yu, yv, y) = matrix.tolist()
+        level, size = self.level(math.hypot(xu, yu))
+        onto_level = np.array(((xu, xv, x + 0.5 - size / 2), (yu, yv, y + 0.5 - size / 2))) / size
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(level, onto_level, shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
 

@@ -1,7 +1,7 @@
 """Find the eye: the locator network looks over the whole frame, then closely at each thing like an iris."""
 
+import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -13,24 +13,25 @@ from edgeiris.geometry import Boundary, Eye, Pyramid, Window
 
 Locator = Callable[[Array], Array]  # N×1×H×W views → N×3×H/2×W/2 chances of pupil disc, iris disc, visible iris
 
-VIEW = 96  # side of a close view, and the longer side of the first look over a frame
+GLANCE = 64  # the longer side of the first look over a frame
+VIEW = 96  # side of a close view
 VIEW_RADIUS = 36  # of the iris in a close view
 STRIDE = 16  # the network's sides are multiples of this
 LARGEST_VIEW = 640  # the longer side of the finest look over a large frame
 _FINEST_STEP = 6.7  # frame pixels a view pixel at which a 45 px iris is still found
 _CANDIDATES = 3
+_LEVELS = np.arange(256, dtype=np.float32)
 
 
 def brightness(view: Image) -> Array:
     """The network's input: log brightness relative to the view's mean, so that exposure does not matter."""
-    levels = np.arange(256, dtype=np.float32) / np.float32(cv2.mean(view)[0] + 0.5)
-    return cv2.LUT(view, np.log(levels + np.float32(0.12)))
+    return cv2.LUT(view, np.log(_LEVELS / (cv2.mean(view)[0] + 0.5) + 0.12))
 
 
 def locate(frame: Pyramid, locator: Locator) -> Eye:
     for guess in _guesses(frame, locator):
         if eye := look_closely(frame, guess, locator):
-            return replace(eye, pupil=settle_pupil(frame, eye))
+            return Eye(settle_pupil(frame, eye), eye.iris, eye.visible, eye.window)
     raise UnusableImage("no_eye", "no open eye was found")
 
 
@@ -44,10 +45,10 @@ def look_closely(frame: Pyramid, guess: Boundary, locator: Locator) -> Eye | Non
         if not irises or not pupils:
             return None
         (iris, certainty), (pupil, _) = irises[0], pupils[0]
-        drift = np.hypot(iris.x - guess.x, iris.y - guess.y) + abs(iris.radius - guess.radius)
+        drift = math.hypot(iris.x - guess.x, iris.y - guess.y) + abs(iris.radius - guess.radius)
         guess = Boundary(iris.x, iris.y, iris.radius)
         if drift < 0.2 * iris.radius:
-            inside = np.hypot(pupil.x - iris.x, pupil.y - iris.y) + pupil.radius < 0.95 * iris.radius
+            inside = math.hypot(pupil.x - iris.x, pupil.y - iris.y) + pupil.radius < 0.95 * iris.radius
             plausible = inside and pupil.radius > 0.1 * iris.radius and certainty > 0.8
             return Eye(pupil, guess, visible, grid) if plausible else None
     return None
@@ -57,15 +58,15 @@ def _guesses(frame: Pyramid, locator: Locator) -> Iterator[Boundary]:
     """Things like an iris, from a quick look first and from finer ones only if the caller reads on."""
     height, width = frame.shape
     longer = max(height, width)
-    step, finest = longer / VIEW, max(min(_FINEST_STEP, longer / VIEW), longer / LARGEST_VIEW)
+    step, finest = longer / GLANCE, max(min(_FINEST_STEP, longer / VIEW), longer / LARGEST_VIEW)
     while True:
-        rows, columns = (STRIDE * int(np.ceil(side / step / STRIDE - 1e-6)) for side in (height, width))
+        rows, columns = (STRIDE * math.ceil(side / step / STRIDE - 1e-6) for side in (height, width))
         window = Window.centred((width - 1) / 2, (height - 1) / 2, step, (rows, columns))
         iris_map = _look(frame, window, (rows, columns), locator)[1]
         yield from (disc for disc, _ in _discs(iris_map, window.halved(), _CANDIDATES))
         if step <= finest:
             return
-        step = max(step / 3, finest)
+        step = step / 3 if step > 5 * finest else finest
 
 
 def _look(frame: Pyramid, window: Window, shape: tuple[int, int], locator: Locator) -> Array:
@@ -74,16 +75,24 @@ def _look(frame: Pyramid, window: Window, shape: tuple[int, int], locator: Locat
 
 def _discs(chances: Array, grid: Window, most: int) -> list[tuple[Boundary, float]]:
     """The likeliest blobs of a map as outlines, from their moments, each with its mean chance."""
-    count, blobs = cv2.connectedComponents((chances > 0.1).view(np.uint8))
-    weight = np.bincount(blobs.ravel(), (chances**4).ravel(), count)[1:]
     discs = []
-    for blob in np.argsort(-weight)[:most]:
-        part = chances * (blobs == blob + 1)
-        moments = cv2.moments(part)
-        area, spread = moments["m00"], moments["mu20"] + moments["mu02"] + 1e-6
-        if part.max() > 0.25:
-            radius = (area / np.pi) ** 0.5
+    for blob in _blobs(chances, most):
+        if cv2.norm(blob, cv2.NORM_INF) > 0.25:
+            moments = cv2.moments(blob)
+            area, spread = moments["m00"], moments["mu20"] + moments["mu02"] + 1e-6
+            radius = math.sqrt(area / math.pi)
             wide, skew = (moments["mu20"] - moments["mu02"]) / (2 * spread), moments["mu11"] / spread
             disc = Boundary(moments["m10"] / area, moments["m01"] / area, radius, wide * radius, skew * radius)
-            discs.append((disc.mapped(grid.step, grid.x, grid.y), float(np.vdot(part, part)) / area))
+            discs.append((disc.mapped(grid.step, grid.x, grid.y), cv2.norm(blob, cv2.NORM_L2SQR) / area))
     return discs
+
+
+def _blobs(chances: Array, most: int) -> list[Array]:
+    """Copies of the map that each show one blob."""
+    likely = cv2.threshold(chances, 0.1, 0, cv2.THRESH_TOZERO)[1]
+    found = (likely > 0).view(np.uint8)
+    if len(cv2.findContours(found, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]) < 2:  # as nearly always
+        return [likely]
+    count, blobs = cv2.connectedComponents(found)
+    weight = np.bincount(blobs.ravel(), np.square(likely * likely).ravel(), count)[1:]
+    return [likely * (blobs == blob + 1) for blob in np.argsort(-weight)[:most]]

@@ -1,5 +1,6 @@
 """Tell a paper print from a live eye by what printing does to a picture. No trained weights are involved."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -13,11 +14,13 @@ from edgeiris.geometry import Eye, Pyramid
 _SIDE = 128  # of the patch that is searched for a printer's screen
 _TAPER = np.outer(np.hanning(_SIDE), np.hanning(_SIDE)).astype(np.float32)
 _DOWN, _ALONG = np.meshgrid(np.fft.fftfreq(_SIDE, 1 / _SIDE), np.arange(_SIDE // 2 + 1), indexing="ij")
-_DIRECTION = np.arctan2(_DOWN, _ALONG)
+_DIRECTION = np.arctan2(_DOWN, _ALONG).astype(np.float32)
 # Low frequencies are the eye itself. JPEG blocks, interlacing and sensor mosaics repeat every 8, 4 or 2 pixels.
 _ON_BLOCK_GRID = ((_DOWN + 1) % (_SIDE // 8) <= 2) & ((_ALONG + 1) % (_SIDE // 8) <= 2)
 _SEARCHED = (np.hypot(_DOWN, _ALONG) > 10) & ~_ON_BLOCK_GRID
 _CELL = 12  # pixels a side of the cells in which grain is measured
+_INTO_PUPIL = np.linspace(-0.9, -0.2, 8, dtype=np.float32)[:, None]
+_ACROSS_IRIS = np.linspace(0.2, 0.8, 4, dtype=np.float32)[:, None]
 
 
 @dataclass(frozen=True)
@@ -48,16 +51,16 @@ def refuse_print(image: Image, eye: Eye) -> None:
 def signs(image: Image, eye: Eye) -> Signs:
     frame = Pyramid(image)
     level, size = frame.level(eye.iris.radius / 80)
-    inward = np.linspace(-0.9, -0.2, 8, dtype=np.float32)[:, None] * eye.pupil.radius
-    pupil = float(np.quantile(frame.sample(*eye.pupil.points(RAYS, inward), size), 0.3))
-    outward = np.linspace(0.2, 0.8, 4, dtype=np.float32)[:, None] * (eye.iris.radius - eye.pupil.radius)
+    inward = _INTO_PUPIL * eye.pupil.radius
+    pupil = _quantile(frame.sample(*eye.pupil.points(RAYS, inward), size), 0.3)
+    outward = _ACROSS_IRIS * (eye.iris.radius - eye.pupil.radius)
     xs, ys = eye.pupil.points(RAYS, outward)
     ring, shown = frame.sample(xs, ys, size), eye.visibility(xs, ys) > 0.5
-    iris = float(np.median(ring[shown] if shown.any() else ring)) + 1
+    iris = _quantile(ring[shown] if shown.any() else ring, 0.5) + 1
 
     def around(reach: float) -> Image:
         left, top = (
-            int(np.clip(centre / size - reach, 0, max(0, side - 2 * reach)))
+            int(max(0, min(centre / size - reach, side - 2 * reach)))
             for centre, side in zip((eye.iris.x, eye.iris.y), level.shape[::-1], strict=True)
         )
         return level[top : top + int(2 * reach), left : left + int(2 * reach)]
@@ -70,11 +73,12 @@ def signs(image: Image, eye: Eye) -> Signs:
 def _screen(patch: Image, iris: float) -> float:
     tones = np.minimum(patch, np.float32(2 * iris))  # a ring of lamps in the pupil is a pattern too
     tones = cv2.copyMakeBorder(tones, 0, _SIDE - len(tones), 0, _SIDE - tones.shape[1], cv2.BORDER_REPLICATE)
-    spectrum = np.fft.rfft2((tones - tones.mean()) * _TAPER)
-    power = np.log(spectrum.real**2 + spectrum.imag**2 + _SIDE**2 / 50)  # the floor is that of rounding to 8 bits
+    spectrum = cv2.dft((tones - cv2.mean(tones)[0]) * _TAPER, flags=cv2.DFT_COMPLEX_OUTPUT)
+    half = spectrum.view(np.complex64)[:, : _SIDE // 2 + 1, 0]
+    power = np.log(np.square(np.abs(half)) + _SIDE**2 / 50)  # the floor is that of rounding to 8 bits
     peaks = (power - cv2.blur(power, (11, 11))) * _SEARCHED
     first = _DIRECTION.flat[peaks.argmax()]
-    return float(peaks[np.abs(np.sin(_DIRECTION - first)) > 0.7].max())
+    return float((peaks * (np.abs(np.sin(_DIRECTION - first)) > 0.7)).max())
 
 
 def _grain(patch: Image, pupil: float, iris: float) -> float:
@@ -86,11 +90,20 @@ def _grain(patch: Image, pupil: float, iris: float) -> float:
     halved = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
     def cells(plane: Array) -> Array:
-        return cv2.resize(plane, (columns, rows), interpolation=cv2.INTER_AREA)
+        side = len(plane) // rows
+        mean = np.full(side, 1 / side, np.float32)
+        return np.asarray((mean @ plane.reshape(rows, side, -1)).reshape(rows, columns, side) @ mean)
 
     # Second differences along both axes at once ignore shading, and edges that run along either.
     fine, coarse = (cells(cv2.Sobel(plane, -1, 2, 2, ksize=3, scale=1 / 6) ** 2) for plane in (pixels, halved))
     tone = cells(halved)
     middle = (tone > (pupil + iris) / 2) & (tone < 235)
     excess = (coarse - fine / 4)[middle] / (tone[middle] + 20) ** 2
-    return float(np.sqrt(max(np.quantile(excess, 0.15), 0))) if middle.any() else 0.0
+    return math.sqrt(max(_quantile(excess, 0.15), 0)) if excess.size else 0.0
+
+
+def _quantile(values: Array, share: float) -> float:
+    """`np.quantile`, which on so few values spends ten times as long on its arguments as on them."""
+    ranked = np.sort(values.ravel().astype(np.float32))
+    below, part = divmod(share * (len(ranked) - 1), 1)
+    return float((1 - part) * ranked[int(below)] + part * ranked[math.ceil(below + part)])

@@ -25,17 +25,20 @@ def unwrap(frame: Pyramid, eye: Eye, rays: Array = RAYS, across: Array = ACROSS)
     tones = cv2.resize(cv2.LUT(fine, _LOG), (COLUMNS, ROWS), interpolation=cv2.INTER_AREA)
 
     # The mask is too coarse to follow the two rims, which the outlines already give: ask it a little way inside.
-    xs, ys = sheet(eye, rays[::2], np.clip(across[::2], 0.12, 0.88))
-    height, width = frame.shape
-    shown = (eye.visibility(xs, ys) > VISIBLE) & (xs >= 0) & (ys >= 0) & (xs <= width - 1) & (ys <= height - 1)
+    cells = rays[::2], np.minimum(np.maximum(across[::2], 0.12), 0.88)
+    shown = cv2.remap(eye.visible, *sheet(eye.on_grid(), *cells), cv2.INTER_LINEAR) > VISIBLE
+    (height, width), iris = frame.shape, eye.iris
+    if min(iris.x, iris.y, width - 1 - iris.x, height - 1 - iris.y) < iris.radius:
+        xs, ys = sheet(eye, *cells)
+        shown &= (xs >= 0) & (ys >= 0) & (xs <= width - 1) & (ys <= height - 1)
     return _normalised(tones, shown)
 
 
 def sheet(eye: Eye, rays: Array, across: Array) -> tuple[Array, Array]:
     """Frame positions: a row for each share of the way `across` the iris, and a column for each ray."""
-    blend = np.stack([1 - across, across], 1)
+    blend = np.array((1 - across, across)).T
     (pupil_xs, pupil_ys), (iris_xs, iris_ys) = eye.pupil.points(rays), eye.iris.points(rays)
-    return blend @ np.array([pupil_xs, iris_xs]), blend @ np.array([pupil_ys, iris_ys])
+    return blend @ np.array((pupil_xs, iris_xs)), blend @ np.array((pupil_ys, iris_ys))
 
 
 def _normalised(tones: Array, shown: Array) -> Array:
