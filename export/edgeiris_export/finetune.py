@@ -12,23 +12,23 @@ from edgeiris.calibration import Calibration
 from edgeiris.errors import BundleError
 from edgeiris.runners.cpu import CpuRunner
 from edgeiris.template import Method
-from edgeiris.verify import COLUMNS
 from edgeiris_export.assemble import state_of, with_networks
 from edgeiris_export.calibrate import compare_groups, miss_rate, recalibrate
-from edgeiris_export.convert import as_function
 from edgeiris_export.corpus import Photo, read_corpus
 from edgeiris_export.crops import cut_out
-from edgeiris_export.encoder import train as encoder_training
 from edgeiris_export.encoder.network import EncoderNet
-from edgeiris_export.loop import Phase, Run, fit
+from edgeiris_export.encoder.train import fit_encoder
+from edgeiris_export.loop import Phase, Run
 from edgeiris_export.pair.checkpoint import from_state
-from edgeiris_export.pair.train import fit_pairs, mine_pairs
+from edgeiris_export.pair.mining import mine_pairs
+from edgeiris_export.pair.train import fit_pairs
 from edgeiris_export.pipeline import claim_work_folder
+from edgeiris_export.sittings import hold_sittings
 
-ENCODER = Phase("finetune-encoder", 300, 1e-4, decay=0, keep_statistics=True)
-PAIR = Phase("finetune-pair", 200, 5e-5, decay=0, keep_statistics=True)
+ENCODER = Phase("finetune-encoder", 300, 1e-4, decay=0, keep_statistics=True, pooled=True)
+PAIR = Phase("finetune-pair", 200, 5e-5, decay=0, keep_statistics=True, pooled=True)
 _HELD_OUT_SHARE = 0.4
-_PAIR_GROUPS = 20
+_SITTINGS = 24
 
 
 @dataclass(frozen=True)
@@ -50,19 +50,11 @@ def finetune(run: Run, base: Bundle, sources: Sequence[Path], terms: Sequence[st
     claim_work_folder(run, photos, base.id)
     before = _standing(run, base, base.calibrated(), held_out)
 
-    encoder, pair = EncoderNet(), from_state(state_of(base, "pair"))
-    encoder.load_state_dict(state_of(base, "encoder"))
-    cameras = cache(lambda: cut_out(photos, partial(CpuRunner(base.graphs).run, "locator")))
-    fit(
-        run,
-        ENCODER,
-        encoder,
-        lambda: partial(encoder_training.batch, cameras=cameras()),
-        lambda batch, _: encoder_training.loss(encoder, batch, done=1.0),
-    )
-    fit_pairs(
-        run, PAIR, pair, lambda: mine_pairs(run, cameras(), as_function("encoder", encoder), _PAIR_GROUPS), COLUMNS
-    )
+    encoder, pair = EncoderNet.from_state(state_of(base, "encoder")), from_state(state_of(base, "pair"))
+    locator = partial(CpuRunner(base.graphs).run, "locator")
+    strips = cache(lambda: hold_sittings(run, "strips", cut_out(photos, locator), _SITTINGS))
+    fit_encoder(run, ENCODER, encoder, strips, trained=True)
+    fit_pairs(run, PAIR, pair, cache(lambda: mine_pairs(strips(), encoder)), with_code=True)
 
     provenance = {**base.provenance, "base": base.id, "finetuned_on_images": len(photos) - len(held_out)}
     tuned = replace(base, terms=(*base.terms, *terms), provenance=provenance)

@@ -8,13 +8,15 @@ torch = pytest.importorskip("torch", reason="needs the export extra")
 from edgeiris import BundleError, Recognizer
 from edgeiris.bundle import Bundle
 from edgeiris.runners.cpu import CpuRunner
+from edgeiris.verify import pair_input
 from edgeiris_export.assemble import state_of
 from edgeiris_export.cli import main
 from edgeiris_export.convert import to_onnx
-from edgeiris_export.pair import augment
+from edgeiris_export.pair.augment import augmented, draw_changes
 from edgeiris_export.pair.checkpoint import from_state
 from edgeiris_export.pair.network import PAPER, PairNet, Widths, flops
 from edgeiris_export.pair.prune import BUDGET, prune_branches, prune_channels
+from edgeiris_export.reproduce import paper_augment
 
 PAIRS = torch.randn(3, 2, 30, 360, generator=torch.Generator().manual_seed(0))
 
@@ -43,6 +45,7 @@ def test_pruning_away_what_is_dead_changes_no_output():
         assert pruned.widths == Widths(16, {"deep": (32, 48, 32, 16)}, 80)
         assert torch.allclose(pruned(PAIRS), model(PAIRS), atol=1e-5)
     assert 0.6 * BUDGET < flops(prune_channels(pruned).widths) <= BUDGET
+    assert prune_channels(pruned, 37_000_000, lanes=16).widths.first == 16
 
 
 def test_the_packaged_network_is_the_deep_branch_pruned(recognizer):
@@ -54,11 +57,20 @@ def test_the_packaged_network_is_the_deep_branch_pruned(recognizer):
 
 def test_the_augmentations():
     strip = np.arange(1, 31, dtype=np.float32)[:, None].repeat(360, 1)
-    assert augment.longitudinal_scaling(strip, 1.25)[-1, 0] == 24
-    assert augment.longitudinal_scaling(strip, 0.75)[[22, 29], 0].tolist() == [30, 21]
-    assert (augment.brightness_jitter(np.random.default_rng(0), strip) <= strip).all()
-    rng, pair = np.random.default_rng(0), np.stack([strip, 0 * strip])
-    assert {bool(augment.augment(rng, pair, 150)[0].any()) for _ in range(20)} == {True, False}
+    assert paper_augment.longitudinal_scaling(strip, 1.25)[-1, 0] == 24
+    assert paper_augment.longitudinal_scaling(strip, 0.75)[[22, 29], 0].tolist() == [30, 21]
+    assert (paper_augment.brightness_jitter(np.random.default_rng(0), strip) <= strip).all()
+
+
+def test_training_sees_a_pair_as_the_product_does(template):
+    strips, turn = np.stack([template(1).strip, template(1, 1).strip]), -5
+    given = torch.from_numpy(strips[None]), torch.tensor([turn])
+    unchanged = torch.tensor([0.0, 1, 0, 0, 0])[:, None, None].expand(5, 1, 2)
+    error = np.abs(augmented(*given, unchanged, 360)[0].numpy() - pair_input(*strips, turn))
+    assert np.quantile(error, 0.99) < 1e-3  # all but the seam
+    changed = augmented(*given, torch.from_numpy(draw_changes(np.random.default_rng(0), 1, 150)), 150)
+    assert changed.shape == (1, 2, 30, 150)
+    assert not np.allclose(changed[0], pair_input(*strips, turn)[..., :150], atol=0.1)
 
 
 def test_a_graph_that_disagrees_with_pytorch_is_refused():

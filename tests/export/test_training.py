@@ -6,33 +6,42 @@ import pytest
 
 torch = pytest.importorskip("torch", reason="needs the export extra")
 
-from edgeiris import Recognizer
+from tests.library.test_first_bundle import FIRST_BUNDLE
+
+from edgeiris import Recognizer, code
 from edgeiris.bundle import Bundle
+from edgeiris.home import PACKAGED
 from edgeiris.synthetic import Capture, draw
 from edgeiris_export import calibrate, finetune, loop, pipeline
+from edgeiris_export.assemble import state_of
 from edgeiris_export.cli import main
 from edgeiris_export.corpus import read_corpus
-from edgeiris_export.locator import labels
+from edgeiris_export.encoder import likeness
+from edgeiris_export.encoder import train as encoder_training
+from edgeiris_export.encoder.network import EncoderNet
+from edgeiris_export.locator import labels, matching
 from edgeiris_export.loop import Phase, Run, fit
 
 torch.set_num_threads(1)
 
 
-def test_a_resumed_run_makes_the_same_weights(tmp_path, monkeypatch):
+@pytest.mark.parametrize("orthogonal", [False, True])
+def test_a_resumed_run_makes_the_same_weights(tmp_path, monkeypatch, orthogonal):
     monkeypatch.setattr(loop, "_CHECKPOINT_SECONDS", -1)
 
     def train(folder, stop_at=2.0):
         run = Run(tmp_path / folder)
         run.work.mkdir(exist_ok=True)
         run.seed_weights()
-        model = torch.nn.Linear(3, 1)
+        model = torch.nn.Conv2d(3, 2, 1)
 
         def loss(batch, done):
             if done >= stop_at:
                 raise KeyboardInterrupt
             return model(batch[0]).square().mean()
 
-        fit(run, Phase("test", 20, 0.1), model, lambda: lambda rng: (rng.random((4, 3), np.float32),), loss)
+        phase = Phase("test", 20, 0.1, orthogonal=orthogonal)
+        fit(run, phase, model, lambda: lambda rng: (rng.random((4, 3, 1, 1), np.float32),), loss)
         return model.weight
 
     with pytest.raises(KeyboardInterrupt):
@@ -52,6 +61,35 @@ def test_circles_are_recovered_from_a_mask(manifest):
     eye = labels.from_mask(photo, photo.sample.mask, np.random.default_rng(0))
     for ours, true in ((eye.pupil, truth.pupil), (eye.iris, truth.iris)):
         assert (ours.x, ours.y, ours.radius) == pytest.approx((true.x, true.y, true.radius), abs=2)
+
+
+def test_matching_moves_a_misplaced_iris_back(manifest, recognizer):
+    photos = dict(enumerate(read_corpus([manifest])[:3]))
+    true = recognizer.template(photos[0].image).eye.iris
+
+    def careless(frame):
+        eye = recognizer.method.locate(frame)
+        return replace(eye, iris=eye.iris.nudged(np.array([4.0, 0, 0, 0, 0]))) if eye.iris == true else eye
+
+    refined = matching.from_matches(photos, replace(recognizer.method, locate=careless), {})
+    assert refined[0].iris.x == pytest.approx(true.x, abs=1.5)
+
+
+def test_effort_widens_the_batches_before_it_adds_steps(tmp_path):
+    runs = [Run(tmp_path, effort=effort) for effort in (0.5, 1, 16, 32)]
+    steps = [run.steps(Phase("test", 100, 0.1, pooled=True)) for run in runs]
+    assert ([run.widening for run in runs], steps) == ([1, 1, 16, 16], [50, 100, 100, 200])
+
+
+@pytest.mark.parametrize("folder", [PACKAGED, FIRST_BUNDLE])
+def test_training_measures_likeness_as_the_product_does(folder, picture):
+    recognizer = Recognizer("cpu", bundle=folder)
+    templates = [recognizer.template(picture(1, number)) for number in range(2)]
+    encoder = EncoderNet.from_state(state_of(recognizer.bundle, "encoder"))
+    outputs = likeness.features(encoder, torch.from_numpy(np.stack([template.strip for template in templates])[None]))
+    best, at = likeness.likeness_by_turn(likeness.soft_trits(outputs.detach(), 1e4))[0, 0, 1].max(0)
+    (expected,), (turn,) = code.likeness(templates[0].code, templates[1].code[None])
+    assert (float(best), int(at) - likeness.MOST_TURN) == (pytest.approx(expected, abs=0.05), turn)
 
 
 def test_one_command_goes_from_a_manifest_to_a_bundle(manifest, tmp_path, recognizer, monkeypatch, capsys, picture):
@@ -103,8 +141,8 @@ def test_finetuning_inherits_the_terms_and_never_scores_more_boldly(manifest, tm
 
 
 def test_a_finetune_that_is_worse_is_refused(manifest, tmp_path, monkeypatch, capsys):
-    loss = finetune.encoder_training.loss
-    monkeypatch.setattr(finetune.encoder_training, "loss", lambda *given, done: -loss(*given, done).log())  # unlearn
+    loss = encoder_training.loss
+    monkeypatch.setattr(encoder_training, "loss", lambda *given: -loss(*given).log())  # unlearn
     monkeypatch.setattr(finetune, "ENCODER", replace(finetune.ENCODER, rate=1e-3))
     assert main(["finetune", str(manifest), "--out", str(tmp_path / "tuned"), "--effort", "0.02"]) == 2
     assert "made it worse" in capsys.readouterr().err

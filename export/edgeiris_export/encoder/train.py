@@ -1,6 +1,6 @@
 """Train the encoder to lift every genuine pair far above the tail of the impostors from the same camera."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -8,56 +8,49 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from edgeiris import code
 from edgeiris.arrays import Array
-from edgeiris_export.crops import Camera, strips_of_eyes
+from edgeiris_export.encoder.likeness import features, likeness_by_turn, soft_trits
 from edgeiris_export.encoder.network import EncoderNet
 from edgeiris_export.loop import Phase, Run, fit
+from edgeiris_export.sittings import Sittings
 
-PHASE = Phase("encoder", 14000, 5e-3, decay=0.03)
-_EYES, _EACH = 16, 3
-_MARGIN = 6.0  # impostor deviations
-
-
-def train_encoder(run: Run, cameras: Callable[[], Sequence[Camera]]) -> EncoderNet:
-    run.seed_weights()
-    model = EncoderNet()
-    fit(run, PHASE, model, lambda: partial(batch, cameras=cameras()), partial(loss, model))
-    return model
+DRAFT = Phase("encoder-1", 1500, 8e-3, decay=0.03, orthogonal=True, pooled=True)
+FINAL = Phase("encoder-2", 14000, 6e-3, decay=0.03, orthogonal=True, pooled=True)
+_EYES, _MOST_EYES, _EACH = 12, 48, 4  # a wider batch takes more eyes of a sitting, and then more sittings
+_SHARPNESS = 2.5  # of the soft maximum that stands for the impostors' tail
+_MARGIN = 2.2  # times that tail
+_SURELY_ONE_EYE = 10.0  # impostor deviations; sets hold people who were recorded under two numbers
 
 
-def batch(rng: np.random.Generator, cameras: Sequence[Camera]) -> tuple[Array, ...]:
-    strips = strips_of_eyes(rng, cameras, _EYES, _EACH)
-    return code.encoder_input(np.concatenate(strips)), np.repeat(np.arange(len(strips)), _EACH)
+def fit_encoder(
+    run: Run, phase: Phase, model: EncoderNet, sittings: Callable[[], Sittings], trained: bool = False
+) -> None:
+    """The code's bits start soft and harden, unless the model is `trained` already."""
+
+    def of_batch(batch: list[Tensor], done: Tensor) -> Tensor:
+        (sitting, eye, shot), pool = batch, sittings()
+        names = pool.eyes[sitting, eye].expand(shot.shape).flatten(1)
+        return loss(model, pool.strips[sitting, eye, shot].flatten(1, 2), names, 8.0 if trained else 2 + 6 * done)
+
+    fit(run, phase, model, lambda: partial(_batch, shape=sittings().strips.shape, widening=run.widening), of_batch)
 
 
-def loss(model: EncoderNet, batch: list[Tensor], done: float) -> Tensor:
-    strips, eyes = batch
-    by_turn = _likeness(_soft_trits(model(strips), steepness=2 + 6 * done))
-    same = eyes[:, None] == eyes
-    upper = torch.ones_like(same).triu(1)
-    deviation = by_turn[upper & ~same].square().mean().sqrt() + 1e-3
-    best = by_turn.amax(2) / deviation
-    impostors, genuine = best[upper & ~same], best[upper & same]
-    tail = (torch.logsumexp(2 * impostors, 0) - np.log(len(impostors) / 1000)) / 2
-    result: Tensor = functional.softplus((tail + _MARGIN - genuine) / 2).mean()
+def _batch(rng: np.random.Generator, shape: torch.Size, widening: int) -> tuple[Array, ...]:
+    sittings, eyes, shots = shape[:3]
+    groups, wanted = max(1, widening * _EYES // _MOST_EYES), min(widening * _EYES, _MOST_EYES)
+    eye = rng.random((groups, eyes, 1)).argsort(1)[:, :wanted].copy()
+    shot = rng.random((*eye.shape[:2], shots)).argsort(2)[..., :_EACH].copy()
+    return rng.integers(sittings, size=(groups, 1, 1)), eye, shot
+
+
+def loss(model: EncoderNet, strips: Tensor, eyes: Tensor, steepness: Tensor | float) -> Tensor:
+    """For G×N strips, and the G×N eyes that they show."""
+    by_turn = likeness_by_turn(soft_trits(features(model, strips), steepness))
+    same = eyes[:, :, None] == eyes[:, None]
+    genuine, strangers = same.triu(1), (~same).sum((1, 2), keepdim=True)
+    deviation = ((by_turn.square().mean(3) * ~same).sum((1, 2), keepdim=True) / strangers + 1e-6).sqrt()
+    best = by_turn.amax(3) / deviation
+    impostors = best.masked_fill(same | (best > _SURELY_ONE_EYE), -100)
+    tail = (torch.logsumexp(_SHARPNESS * impostors, (1, 2), True) - (strangers / 1000).log()) / _SHARPNESS
+    result: Tensor = (functional.softplus((_MARGIN * tail - best) / 2) * genuine).sum() / genuine.sum()
     return result
-
-
-def _soft_trits(features: Tensor, steepness: float) -> Tensor:
-    """Tends to the code's -1, 0 and +1 as it steepens."""
-    return (torch.tanh(steepness * (features - code.FIRM)) + torch.tanh(steepness * (features + code.FIRM))) / 2
-
-
-def _likeness(trits: Tensor) -> Tensor:
-    """N×N×turns: `edgeiris.code.likeness`, in a form that has a gradient."""
-    rings = trits.flatten(1, 2)
-    shared = _correlation(rings.square().sum(1, keepdim=True)) / rings.shape[1]
-    return _correlation(rings) / (shared + code.PADDING_BITS).sqrt()
-
-
-def _correlation(rings: Tensor) -> Tensor:
-    spectra = torch.fft.rfft(rings).permute(2, 0, 1).contiguous()
-    cross = (spectra @ spectra.mH).permute(1, 2, 0)
-    by_turn: Tensor = torch.fft.irfft(cross)[..., code.TURNS.tolist()]
-    return by_turn

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from tqdm import tqdm
 
 from edgeiris.arrays import Array
 from edgeiris.edges import RAYS, in_view, settle_pupil, slopes
@@ -16,6 +15,7 @@ from edgeiris.files import replacing
 from edgeiris.geometry import Boundary, Eye, Pyramid, Window
 from edgeiris.locate import VIEW, VIEW_RADIUS, Locator, locate
 from edgeiris_export.corpus import Photo, read_named
+from edgeiris_export.workers import each
 
 Labels = dict[int, Eye]  # by position in the corpus
 _GRID = (VIEW // 2, VIEW // 2)
@@ -27,6 +27,12 @@ def on_close_grid(eye: Eye) -> Eye:
     side = 2 * int(window.step / eye.window.step / 2) + 1
     smooth = replace(eye, visible=cv2.blur(eye.visible, (side, side)))
     return replace(eye, visible=smooth.visibility(*window.positions(_GRID)), window=window)
+
+
+def from_masks(photos: dict[int, Photo], rng: Callable[[int], np.random.Generator]) -> Labels:
+    masks = [(at, photo.sample.mask) for at, photo in photos.items() if photo.sample.mask]
+    eyes = each("reading masks", lambda n: from_mask(photos[masks[n][0]], masks[n][1], rng(n)), len(masks))
+    return {at: eye for (at, _), eye in zip(masks, eyes, strict=True) if eye}
 
 
 def from_mask(photo: Photo, mask_file: Path, rng: np.random.Generator) -> Eye | None:
@@ -71,16 +77,22 @@ def _consensus_circle(points: Array, rng: np.random.Generator, around: Boundary 
 
 def from_model(photos: dict[int, Photo], locator: Locator, reach: float) -> Labels:
     """The locator's answers, moved up to `reach` iris radii onto edges, where they agree across an eye's photos."""
-    by_eye: dict[str, Labels] = defaultdict(dict)
-    for position, photo in tqdm(photos.items(), "model-labelling", mininterval=1):
-        frame = Pyramid(photo.image)
+    listed = list(photos.items())
+
+    def label(number: int) -> Eye | None:
+        frame = Pyramid(listed[number][1].image)
         try:
             eye = locate(frame, locator)
         except UnusableImage:
-            continue
+            return None
         eye = replace(eye, pupil=settle_pupil(frame, eye), iris=_on_limbus(frame, eye, reach))
-        if np.hypot(eye.pupil.x - eye.iris.x, eye.pupil.y - eye.iris.y) < 0.16 * eye.iris.radius:
-            by_eye[photo.eye][position] = on_close_grid(eye)
+        centred = np.hypot(eye.pupil.x - eye.iris.x, eye.pupil.y - eye.iris.y) < 0.16 * eye.iris.radius
+        return on_close_grid(eye) if centred else None
+
+    by_eye: dict[str, Labels] = defaultdict(dict)
+    for (position, photo), eye in zip(listed, each("model-labelling", label, len(listed)), strict=True):
+        if eye:
+            by_eye[photo.eye][position] = eye
     labels: Labels = {}
     for eyes in by_eye.values():
         usual = np.median([eye.iris.radius for eye in eyes.values()])

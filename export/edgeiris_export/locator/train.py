@@ -1,64 +1,101 @@
-"""Train the locator on the masks that people drew, then twice more with the other photos model-labelled."""
+"""Train the locator on the masks that people drew, then again and again with the other photos model-labelled."""
 
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
 from edgeiris import synthetic
+from edgeiris.arrays import Array
 from edgeiris.geometry import Pyramid
+from edgeiris.template import Method
 from edgeiris_export.convert import as_function
 from edgeiris_export.corpus import Photo
 from edgeiris_export.crops import FIRST_DRAWN_EYE
-from edgeiris_export.locator import labels, views
+from edgeiris_export.locator import labels, matching, views
 from edgeiris_export.locator.network import LocatorNet
-from edgeiris_export.loop import Batches, Phase, Run, fit
+from edgeiris_export.loop import Phase, Run, fit
+from edgeiris_export.pool import make_pool
 
+_phase = partial(Phase, orthogonal=True, pooled=True)
 # Each later phase first labels the photos that have no mask, moving circles by up to this share of their radius.
-PHASES = (
-    (Phase("locator-1", 2500, 5e-3, 2e-3), 0.0),
-    (Phase("locator-2", 4500, 4e-3, 1.5e-3), 0.16),
-    (Phase("locator-3", 13000, 3e-3), 0.08),
+ON_EDGES = (
+    (_phase("locator-1", 1500, 6e-3, 1e-3), 0.0),
+    (_phase("locator-2", 2000, 4e-3, 1e-3), 0.16),
+    (_phase("locator-3", 3000, 4e-3), 0.08),
 )
-HARDENING = Phase("locator-4", 3500, 1.2e-3)
-_GLINTLESS = 0.3
+ON_MATCHES = (_phase("locator-4", 4000, 3e-3), _phase("locator-5", 16000, 3e-3))
+_BATCH = 32
+_SHOWINGS = 4  # of each view, at effort 1
 
 
-def train_locator(run: Run, photos: list[Photo]) -> LocatorNet:
+def draft_locator(run: Run, photos: Sequence[Photo]) -> LocatorNet:
     run.seed_weights()
     model = LocatorNet()
-    for phase, reach in PHASES:
-        fit(run, phase, model, partial(_batches, run, photos, model, phase.name, reach, 0.0), partial(_loss, model))
+
+    def on_edges(reach: float) -> labels.Labels:
+        known = _masked(run, photos)
+        rest = {at: photo for at, photo in _usable(photos).items() if at not in known}
+        return known | (labels.from_model(rest, as_function("locator", model), reach) if reach else {})
+
+    for phase, reach in ON_EDGES:
+        _fit(run, phase, model, photos, partial(on_edges, reach), precision=0.3)
     return model
 
 
-def harden_locator(run: Run, photos: list[Photo], model: LocatorNet) -> None:
-    """Every training camera puts glints in the pupil, and the locator comes to rely on them: wean it."""
-    phase, reach = PHASES[-1]
-    batches = partial(_batches, run, photos, model, phase.name, reach, _GLINTLESS)
-    fit(run, HARDENING, model, batches, partial(_loss, model))
+def refine_locator(run: Run, photos: Sequence[Photo], model: LocatorNet, encoder: Callable[[Array], Array]) -> None:
+    """An edge says where a boundary is to a pixel or two. How well an eye's photos match says it better."""
+
+    def on_matches() -> labels.Labels:
+        networks = {"locator": as_function("locator", model), "encoder": encoder}
+        method = Method.of_networks(lambda name, inputs: networks[name](inputs))
+        return matching.from_matches(_usable(photos), method, _masked(run, photos))
+
+    for phase in ON_MATCHES:
+        _fit(run, phase, model, photos, on_matches, precision=1.5)
 
 
-def _batches(run: Run, photos: list[Photo], model: LocatorNet, name: str, reach: float, glintless: float) -> Batches:
-    usable = {at: photo for at, photo in enumerate(photos) if not photo.held_out}
+def _usable(photos: Sequence[Photo]) -> dict[int, Photo]:
+    return {at: photo for at, photo in enumerate(photos) if not photo.held_out}
 
-    def masked() -> labels.Labels:
-        rng = run.rng("masks")
-        eyes = {at: labels.from_mask(p, p.sample.mask, rng) for at, p in usable.items() if p.sample.mask}
-        return {at: eye for at, eye in eyes.items() if eye}
 
-    known = labels.cached(run.work / "masks.npz", masked)
-    if reach:
-        rest = {at: photo for at, photo in usable.items() if at not in known}
-        label = partial(labels.from_model, rest, as_function("locator", model), reach)
-        known |= labels.cached(run.work / f"{name}-labels.npz", label)
-    cameras = defaultdict(list)
-    for at, eye in known.items():
-        cameras[photos[at].camera].append((Pyramid(photos[at].image), eye))
-    groups = [*cameras.values(), _drawn(max(8, min(150, len(photos) // 10)))]
-    return partial(views.batch, groups=groups, glintless=glintless)
+def _masked(run: Run, photos: Sequence[Photo]) -> labels.Labels:
+    return labels.cached(run.work / "masks.npz", lambda: labels.from_masks(_usable(photos), partial(run.rng, "masks")))
+
+
+def _fit(
+    run: Run,
+    phase: Phase,
+    model: LocatorNet,
+    photos: Sequence[Photo],
+    label: Callable[[], labels.Labels],
+    precision: float,
+) -> None:
+    @cache
+    def pool() -> list[Tensor]:
+        cameras = defaultdict(list)
+        for at, eye in labels.cached(run.work / f"{phase.name}-labels.npz", label).items():
+            cameras[photos[at].camera].append((Pyramid(photos[at].image), eye))
+        groups = [*cameras.values(), _drawn(max(8, min(150, len(photos) // 10)))]
+        make = partial(views.batch, groups=groups, size=_BATCH)
+        return [part.flatten(0, 1) for part in make_pool(run, f"{phase.name} views", make, phase.steps // _SHOWINGS)]
+
+    def batch(rng: np.random.Generator, count: int) -> tuple[Array, ...]:
+        size = _BATCH * run.widening
+        return rng.integers(count, size=size), rng.random((size, 1, 1, 1)) < 0.5
+
+    def of_batch(batch: list[Tensor], done: Tensor) -> Tensor:
+        at, mirror = batch
+        pictures, targets, close = (part[at] for part in pool())
+        pictures, targets = (torch.where(mirror, part.flip(3), part).float() for part in (pictures, targets))
+        return _loss(model.logits(pictures).float().contiguous(), targets / 255, close, precision)
+
+    fit(run, phase, model, lambda: partial(batch, count=len(pool()[0])), of_batch)
+    pool.cache_clear()
 
 
 @cache
@@ -68,15 +105,13 @@ def _drawn(count: int) -> list[views.Labelled]:
     return [(Pyramid(image), labels.on_close_grid(truth)) for image, truth in drawings]
 
 
-def _loss(model: LocatorNet, batch: list[Tensor], done: float) -> Tensor:
-    pictures, targets, close = batch
-    logits = model.logits(pictures).contiguous()
+def _loss(logits: Tensor, targets: Tensor, close: Tensor, precision: float) -> Tensor:
     chances = logits.sigmoid()
     entropy = functional.binary_cross_entropy_with_logits(logits, targets)
     # Overlap makes a small iris count as much as a large one; the circles are what the product reads off the maps.
     overlap = ((chances - targets) ** 2).sum((2, 3)) / ((chances**2 + targets**2).sum((2, 3)) + 4)
-    circles = (_circles(chances[close, :2]) - _circles(targets[close, :2])).abs().clamp(max=1.5)
-    return 4 * entropy + overlap.mean() + 0.3 * circles.sum() / max(1, circles.numel())
+    circles = (_circles(chances[:, :2]) - _circles(targets[:, :2])).abs().clamp(max=1.5).mean((0, 2))
+    return 4 * entropy + overlap.mean() + precision * (circles * close).sum() / close.sum().clamp(min=1)
 
 
 def _circles(discs: Tensor) -> Tensor:

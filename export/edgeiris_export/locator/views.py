@@ -15,14 +15,14 @@ _SHAPE = (VIEW, VIEW)
 _MIDDLE = (VIEW - 1) / 2
 _LINE = np.arange(VIEW, dtype=np.float32)
 _CELLS = 2 * np.arange(VIEW // 2, dtype=np.float32) + 0.5  # the maps' cells, in view pixels
+_GLINTLESS = 0.25  # share of pupils painted flat, as a camera with lamps far off its axis sees them
+_MASKED = 0.02  # share of eyes painted as in a masked ISO record
 
 
-def batch(
-    rng: np.random.Generator, groups: Sequence[Sequence[Labelled]], glintless: float, size: int = 32
-) -> tuple[Array, ...]:
-    """Views, their target maps, and which are close views of an eye. Larger groups are drawn somewhat more often.
+def batch(rng: np.random.Generator, groups: Sequence[Sequence[Labelled]], size: int) -> tuple[Array, ...]:
+    """Views, their target maps out of 255, and which are close views of an eye.
 
-    `glintless` is the share of eyes whose pupil is painted flat, as a camera with lamps far off its axis sees it.
+    Larger groups are drawn somewhat more often.
     """
     shares = np.sqrt([len(group) for group in groups])
     views, targets, close = [], [], []
@@ -33,22 +33,24 @@ def batch(
             view, target = _backdrop(rng, frame, eye), np.zeros((3, VIEW // 2, VIEW // 2), np.float32)
         else:
             view, target = _view(rng, frame, eye, wide=kind == 1 or (kind == 2 and rng.random() < 0.5), shut=kind == 2)
-        if glintless and rng.random() < glintless and target[2].max() > 0.5:
+        if rng.random() < _GLINTLESS and target[2].max() > 0.5:
             view = _without_glints(rng, view, target)
+        if kind < 2 and rng.random() < _MASKED:
+            view = _masked(view, target)
         views.append(brightness(_exposed(rng, view))[None])
         targets.append(target)
         close.append(kind == 0)
-    return np.stack(views), np.stack(targets), np.array(close)
+    return np.array(views, np.float16), np.rint(255 * np.stack(targets).clip(0, 1)).astype(np.uint8), np.array(close)
 
 
 def _view(rng: np.random.Generator, frame: Pyramid, eye: Eye, wide: bool, shut: bool) -> tuple[Image, Array]:
     if wide:
-        radius = float(np.exp(rng.uniform(np.log(5), np.log(22 if rng.random() < 0.65 else 56))))
+        radius = float(np.exp(rng.uniform(np.log(4), np.log(20 if rng.random() < 0.65 else 56))))
         x, y = rng.uniform(0.5 * radius, VIEW - 0.5 * radius, 2).tolist()
     else:
         radius = VIEW_RADIUS * float(np.exp(rng.normal(0, 0.07)))
         x, y = rng.normal(_MIDDLE, 2.5, 2).tolist()
-    turn, step = np.radians(rng.normal(0, 10)), eye.iris.radius / radius
+    turn, step = np.radians(rng.normal(0, 12)), eye.iris.radius / radius
     linear = step * np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]])
     linear *= [rng.choice([-1, 1]), rng.uniform(0.97, 1.03)]
     matrix = np.c_[linear, [eye.iris.x, eye.iris.y] - linear @ [x, y]]
@@ -85,6 +87,12 @@ def _without_glints(rng: np.random.Generator, view: Image, target: Array) -> Ima
     rows = np.flatnonzero(visible.max(1) > visible.max() / 2)
     pupil[: rows[0]] = 0  # a lid stays in front of it
     return to_image(view + (tone - view.astype(np.float32)) * np.clip(2 * pupil - 0.5, 0, 1))
+
+
+def _masked(view: Image, target: Array) -> Image:
+    pupil, iris, visible = (cv2.resize(plane, _SHAPE) > 0.5 for plane in target)
+    kept = cv2.dilate((visible | pupil).view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
+    return np.where(kept, view, np.where(kept.any(1, keepdims=True) & ~iris, 200, 128).astype(np.uint8))
 
 
 def _onto_unit(matrix: Array, frame: Pyramid) -> Array:

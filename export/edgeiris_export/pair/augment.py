@@ -1,40 +1,42 @@
-"""The paper's online augmentation of a 2×30×360 pair."""
+"""The paper's online augmentation, for a whole batch in one resampling on the training device."""
 
 import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
 
+from edgeiris import code
 from edgeiris.arrays import Array
+from edgeiris.unwrap import STRIP_UNIT
+from edgeiris.verify import COLUMNS, ROWS
 
-_JITTER_SIGMA = 28.0  # pixels
-
-
-def brightness_jitter(rng: np.random.Generator, strip: Array) -> Array:
-    """Darken a Gaussian patch. Hidden pixels, which are 0, stay hidden."""
-    down, along = (np.exp(-((np.arange(n) - rng.uniform(0, n)) ** 2) / (2 * _JITTER_SIGMA**2)) for n in strip.shape)
-    patch = np.outer(down, along).astype(np.float32) * rng.uniform(0, 0.5)
-    return np.asarray(strip * (1 - patch) - patch * (strip != 0))
+JITTER_SIGMA = 28.0  # pixels
 
 
-def horizontal_shift(strip: Array, columns: int) -> Array:
-    return np.roll(strip, columns, -1)
-
-
-def longitudinal_scaling(strip: Array, factor: float) -> Array:
-    """Stretch away from the pupil by nearest neighbour; a strip that becomes too short is mirrored at its end."""
-    height = len(strip)
-    rows = ((np.arange(height) + 0.5) / factor).astype(int)
-    return np.asarray(strip[np.where(rows < height, rows, 2 * height - 1 - rows)])
-
-
-def augment(rng: np.random.Generator, pair: Array, width: int) -> Array:
-    """All three and the channel swap, cut to `width` columns.
+def draw_changes(rng: np.random.Generator, count: int, width: int) -> Array:
+    """5 × count × 2: each strip's horizontal shift, longitudinal scaling, and dark patch's row, column and depth.
 
     The code has already aligned the strips, so they shift and scale together, with a small difference each.
     """
     # A narrow cut starts in the lower half of the iris, which the upper lid does not hide.
-    shift = int(rng.integers(-90, 50) if width < pair.shape[-1] else rng.integers(-30, 31))
-    factor = rng.uniform(0.78, 1.22)
-    strips = []
-    for strip in pair[rng.permutation(2)]:
-        strip = horizontal_shift(strip, shift + int(rng.integers(-1, 2)))[:, :width]
-        strips.append(brightness_jitter(rng, longitudinal_scaling(strip, factor + rng.uniform(-0.03, 0.03))))
-    return np.stack(strips)
+    low, high = (-90, 50) if width < COLUMNS else (-30, 30)
+    shift = rng.uniform(low, high, (count, 1)) + rng.uniform(-0.5, 0.5, (count, 2))
+    factor = rng.uniform(0.85, 1.15, (count, 1)) + rng.uniform(-0.01, 0.01, (count, 2))
+    patch = [rng.uniform(0, most, (count, 2)) for most in (ROWS, width, 0.5)]
+    return np.array([shift, factor, *patch], np.float32)
+
+
+def augmented(strips: Tensor, turns: Tensor, changes: Tensor, width: int) -> Tensor:
+    """`edgeiris.verify.pair_input` of N×2 strips, changed and cut to `width` columns."""
+    shift, factor, row, column, depth = changes[..., None, None]
+    rows, columns = torch.arange(ROWS, device=strips.device)[:, None], torch.arange(width, device=strips.device)
+    turned = functional.pad(turns[:, None], (0, 1))[..., None, None] / code.COLUMNS
+    along, down = ((columns + 0.5 - shift) / COLUMNS - turned) % 1, (rows + 0.5) / ROWS / factor
+    grid = torch.stack([along.expand(-1, -1, ROWS, -1), down.expand(-1, -1, -1, width)], 4).flatten(0, 1) * 2 - 1
+    planes = strips.flatten(0, 1)[:, None] / STRIP_UNIT
+    pairs = functional.grid_sample(planes, grid, padding_mode="reflection", align_corners=False).view(
+        -1, 2, ROWS, width
+    )
+    patch = depth * torch.exp(((rows - row) ** 2 + (columns - column) ** 2) / (-2 * JITTER_SIGMA**2))
+    result: Tensor = pairs * (1 - patch) - patch * (pairs != 0)  # hidden pixels, which are 0, stay hidden
+    return result

@@ -7,7 +7,6 @@ from edgeiris_export.pair.network import PairNet, Widths, flops
 
 THRESHOLD = 1e-3  # the paper's: a filter with a smaller L1 norm is dead
 BUDGET = 50_000_000  # FLOPs a pair
-_BLOCK = 8  # channels go in eights: vector units run other widths no faster than the next multiple
 
 
 def attention_norms(model: PairNet) -> dict[str, float]:
@@ -27,8 +26,11 @@ def prune_branches(model: PairNet) -> PairNet:
     return pruned.eval()
 
 
-def prune_channels(model: PairNet, budget: int = BUDGET) -> PairNet:
-    """Drop a one-branch network's dead filters, then its weakest until it costs at most `budget`."""
+def prune_channels(model: PairNet, budget: int = BUDGET, lanes: int = 8) -> PairNet:
+    """Drop a one-branch network's dead filters, then its weakest until it costs at most `budget`.
+
+    Channels go in blocks of `lanes`: a vector unit runs other widths no faster than the next multiple.
+    """
     ((branch, own),) = model.widths.branches.items()
     layers = ["first", *(f"branches.{branch}.convs.{at}" for at in range(len(own))), "last"]
     state = dict(model.state_dict())
@@ -42,7 +44,7 @@ def prune_channels(model: PairNet, budget: int = BUDGET) -> PairNet:
     blocks = [
         (float(norm[block].mean() / norm.mean()), at, block)
         for at, norm in enumerate(norms)
-        for block in norm.argsort(descending=True).split(_BLOCK)[1:]
+        for block in norm.argsort(descending=True).split(lanes)[1:]
     ]
     for _, at, block in sorted(blocks, key=lambda ranked: ranked[0]):
         if norms[at][block].max() < THRESHOLD or flops(widths()) > budget:

@@ -1,82 +1,73 @@
 """The paper's recipe: train three branches, prune branches and channels, retrain, then fine-tune at full width."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, partial
 
 import numpy as np
+import torch
 from torch import Tensor
-from tqdm import trange
+from torch.nn import functional
 
-from edgeiris import code
 from edgeiris.arrays import Array
-from edgeiris.parallel import in_order
-from edgeiris.verify import COLUMNS, Pair, pair_input
-from edgeiris_export.crops import Camera, strips_of_eyes
+from edgeiris.verify import COLUMNS
 from edgeiris_export.loop import Phase, Run, fit
-from edgeiris_export.pair.augment import augment
+from edgeiris_export.pair.augment import augmented, draw_changes
+from edgeiris_export.pair.mining import Pairs
 from edgeiris_export.pair.network import PairNet
 from edgeiris_export.pair.prune import prune_branches, prune_channels
 
-FULL_SIZE = Phase("pair-1-full", 3000, 3e-3, 3e-4, decay=0)
-RETRAINING = Phase("pair-2-pruned", 2500, 1.5e-3, 3e-4, decay=0)
-FINE_TUNING = Phase("pair-3-wide", 1500, 6e-4, decay=0)
+_phase = partial(Phase, orthogonal=True, pooled=True)
+FULL_SIZE = _phase("pair-1-full", 2000, 3e-3, 3e-4, decay=0)
+RETRAINING = _phase("pair-2-pruned", 3000, 3e-3, 1e-3, decay=0)
+FINE_TUNING = _phase("pair-3-wide", 6000, 2e-3, decay=0.05)
+BUDGET = 37_000_000  # FLOPs a pair
+_LANES = 16  # of AVX-512
 _NARROW = 150  # columns, as in the paper
 _L2 = 1e-3  # the paper's δ
-_GROUPS, _EYES, _EACH = 300, 48, 3
+_HALF = 16  # genuine pairs in a batch, and as many impostors
+# The log odds of a match, from the code's evidence and the network's opinion.
+_EVEN_EVIDENCE, _ODDS_OF_EVIDENCE, _ODDS_OF_OPINION = 1.5, 9.0, 6.0
 
-Encoder = Callable[[Array], Array]
-Pool = tuple[list[Pair], list[Pair]]  # genuine pairs, impostor pairs
 
-
-def train_pair(run: Run, cameras: Callable[[], Sequence[Camera]], encoder: Encoder) -> PairNet:
-    pool = cache(lambda: mine_pairs(run, cameras(), encoder, _GROUPS))
+def train_pair(run: Run, mine: Callable[[], Pairs]) -> PairNet:
+    pairs = cache(mine)
     run.seed_weights()
     model = PairNet()
-    fit_pairs(run, FULL_SIZE, model, pool, _NARROW)
-    model = prune_channels(prune_branches(model))
-    fit_pairs(run, RETRAINING, model, pool, _NARROW)
-    fit_pairs(run, FINE_TUNING, model, pool, COLUMNS)
+    fit_pairs(run, FULL_SIZE, model, pairs)
+    model = prune_channels(prune_branches(model), BUDGET, _LANES)
+    fit_pairs(run, RETRAINING, model, pairs)
+    fit_pairs(run, FINE_TUNING, model, pairs, with_code=True)
     return model
 
 
-def fit_pairs(run: Run, phase: Phase, model: PairNet, pool: Callable[[], Pool], width: int) -> None:
-    fit(run, phase, model, lambda: partial(_batch, pool=pool(), width=width), partial(loss, model))
+def fit_pairs(run: Run, phase: Phase, model: PairNet, pairs: Callable[[], Pairs], with_code: bool = False) -> None:
+    """On the paper's narrow cuts and loss; or, `with_code`, on whole strips, to put right what the code gets wrong."""
+    width, half = COLUMNS if with_code else _NARROW, _HALF * run.widening
+
+    def batch(rng: np.random.Generator, pool: Pairs) -> tuple[Array, ...]:
+        chosen = np.r_[rng.integers(pool.genuine, size=half), rng.integers(pool.genuine, len(pool.at), half)]
+        return chosen, rng.random(2 * half) < 0.5, draw_changes(rng, 2 * half, width)
+
+    def of_batch(batch: list[Tensor], done: Tensor) -> Tensor:
+        (chosen, swap, changes), pool = batch, pairs()
+        inputs = augmented(pool.strips[pool.at[chosen]], pool.turns[chosen], changes, width)
+        inputs = torch.where(swap[:, None, None, None], inputs.flip(1), inputs)
+        genuine = (chosen < pool.genuine).float()
+        if with_code:
+            return _loss_with_code(1 - model(inputs)[:, 0].float() / 2, pool.evidence[chosen], genuine)
+        return paper_loss(model, inputs, 2 - 2 * genuine)
+
+    fit(run, phase, model, lambda: partial(batch, pool=pairs()), of_batch)
 
 
-def mine_pairs(run: Run, cameras: Sequence[Camera], encoder: Encoder, groups: int) -> Pool:
-    """Pairs like those that the cascade passes on, each at the code's best turn: above all, ones it is unsure of."""
-
-    def group(number: int) -> Pool:
-        rng = run.rng("pairs", number)
-        strips = np.concatenate(strips_of_eyes(rng, cameras, _EYES, _EACH))
-        codes = np.stack([code.pack(encoder(inputs[None])[0]) for inputs in code.encoder_input(strips)])
-        _, _, likeness, turns = next(code.all_likeness(codes))
-        first, second = np.triu_indices(len(strips), 1)
-        order = np.argsort(-likeness[first, second], kind="stable")
-        first, second = first[order], second[order]
-        same = first // _EACH == second // _EACH
-        impostors, genuine = np.flatnonzero(~same), np.flatnonzero(same)
-        genuine = genuine[genuine <= impostors[len(impostors) // 20]]  # below that the turn is a guess
-        hardest = impostors[: len(genuine) * 3 // 4]
-        chosen = np.r_[genuine, genuine[len(genuine) * 2 // 3 :]], np.r_[hardest, rng.choice(impostors, _EYES)]
-        mates, strangers = (
-            [(strips[i], strips[j], int(turns[i, j])) for i, j in zip(first[at], second[at], strict=True)]
-            for at in chosen
-        )
-        return mates, strangers
-
-    pools = list(in_order(group, trange(max(2, round(groups * run.effort)), desc="mining pairs", mininterval=1)))
-    return [pair for pool in pools for pair in pool[0]], [pair for pool in pools for pair in pool[1]]
-
-
-def _batch(rng: np.random.Generator, pool: Pool, width: int) -> tuple[Array, ...]:
-    half = 32 if width < COLUMNS else 20
-    pairs = [augment(rng, pair_input(*kind[at]), width) for kind in pool for at in rng.integers(len(kind), size=half)]
-    return np.stack(pairs), np.repeat(np.array([0, 2], np.float32), half)
-
-
-def loss(model: PairNet, batch: list[Tensor], done: float) -> Tensor:
-    pairs, targets = batch
+def paper_loss(model: PairNet, pairs: Tensor, targets: Tensor) -> Tensor:
     penalty = sum(weight.square().sum() for name, weight in model.named_parameters() if name.endswith("weight"))
     result: Tensor = (model(pairs)[:, 0] - targets).square().mean() + _L2 / 2 * penalty
     return result
+
+
+def _loss_with_code(opinions: Tensor, evidence: Tensor, genuine: Tensor) -> Tensor:
+    odds = _ODDS_OF_EVIDENCE * (evidence - _EVEN_EVIDENCE) + _ODDS_OF_OPINION * (opinions - 0.5)
+    # Pairs that the code decides alone add nothing to the first term. The second keeps the output a distance.
+    together = functional.binary_cross_entropy_with_logits(odds.clamp(-8, 8), genuine)
+    return together + 0.3 * functional.mse_loss(opinions, genuine)

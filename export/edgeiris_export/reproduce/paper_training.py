@@ -9,10 +9,10 @@ import numpy as np
 
 from edgeiris.arrays import Array
 from edgeiris_export.loop import Phase, Run, fit
-from edgeiris_export.pair import augment
 from edgeiris_export.pair.network import PairNet
 from edgeiris_export.pair.prune import prune_branches, prune_channels
-from edgeiris_export.pair.train import loss
+from edgeiris_export.pair.train import paper_loss
+from edgeiris_export.reproduce import paper_augment
 from edgeiris_export.reproduce.paper_strips import IMAGES, SIDES
 
 AUGMENTATIONS = ("BJ", "HS", "LS")  # brightness jitter, horizontal shift, longitudinal scaling
@@ -44,7 +44,8 @@ def fine_tuned(
 def _fit(
     run: Run, phase: Phase, model: PairNet, classes: Array, using: Collection[str], columns: Array | None = None
 ) -> None:
-    fit(run, phase, model, lambda: partial(_batch, classes=classes, using=using, columns=columns), partial(loss, model))
+    batches = partial(_batch, classes=classes, using=using, columns=columns)
+    fit(run, phase, model, lambda: batches, lambda batch, _: paper_loss(model, *batch))
 
 
 def _batch(
@@ -57,12 +58,12 @@ def _batch(
         turn, factor, strips = int(rng.integers(360)), rng.uniform(0.8, 1.2), []
         for strip in classes[eyes if target else eyes[0], shots]:  # in either order, which is the channel swap
             if "HS" in using:
-                strip = augment.horizontal_shift(strip, int(rng.integers(-_SHIFT, _SHIFT + 1)))
+                strip = paper_augment.horizontal_shift(strip, int(rng.integers(-_SHIFT, _SHIFT + 1)))
             strip = strip if columns is None else strip[:, columns]
             if "HS" in using:
-                strip = augment.horizontal_shift(strip, turn)
+                strip = paper_augment.horizontal_shift(strip, turn)
             if "LS" in using:
-                strip = augment.longitudinal_scaling(strip, factor + rng.uniform(-0.05, 0.05))
-            strips.append(augment.brightness_jitter(rng, strip) if "BJ" in using else strip)
+                strip = paper_augment.longitudinal_scaling(strip, factor + rng.uniform(-0.05, 0.05))
+            strips.append(paper_augment.brightness_jitter(rng, strip) if "BJ" in using else strip)
         pairs.append(strips)
     return np.array(pairs), targets
