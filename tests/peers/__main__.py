@@ -14,12 +14,12 @@ from pathlib import Path
 
 import edgeiris
 from edgeiris.evaluation.dataset import read_dataset
-from tests.peers import accuracy, galleries, search, stages, waits
+from tests.peers import accuracy, fleet, galleries, search, stages, waits, web
 from tests.peers.crowd import Cast
 from tests.peers.open_iris import OpenIris
 from tests.peers.peer import Peer
 
-PARTS = ("stages", "search", "galleries", "accuracy", "waits")
+PARTS = ("stages", "search", "galleries", "accuracy", "waits", "web", "fleet")
 
 
 class Bench:
@@ -65,9 +65,15 @@ class Bench:
             print("Equal to open-iris's own: {templates} templates and {distances} distances.".format(**peer.checked))
 
     def waits(self, folder):
-        yield from waits.upgrade(self.parallel, self.cast, folder / "upgrade")
+        yield from waits.of_site(self.parallel, folder)
         if self._has("thousand", "the time of evaluate"):
             yield from waits.evaluate(self.sets["thousand"], folder)
+
+    def web(self, folder):
+        yield from web.door_under_load(self.single, folder)
+
+    def fleet(self, folder):
+        yield from fleet.revocations(folder)
 
     def _has(self, name, needing):
         if name not in self.sets:
@@ -100,4 +106,5 @@ def main():
     print(f"\n{len(judged) - len(missed)} of {len(judged)} targets met", *missed, sep="\n")
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -22,12 +22,11 @@ def thousand_people(recognizer, cast, home):
     with edgeiris.Gallery(home, recognizer) as gallery:
         frame = _enrol_members(gallery, cast)[0]
         crowd.populate(gallery, cast.donors, 1000, 3)
-    (path,), others = _saved(home, "member", [frame]), _saved(home, "stranger", cast.strangers[0][:3])
+    (path,) = _saved(home, "member", [frame])
     once = median(processes.seconds(home, "identify", path) for _ in range(7))
     yield Row("edgeiris identify, 1,000 people", f"{once:.2f} s", "under 0.7 s", once < 0.7)
     for name, arguments in {
         "identify, 500 images": ["identify", *[path] * 500],
-        "enroll, three images": ["enroll", "newcomer", *others, "--eye", "left"],
         "compare": ["compare", path, path],
     }.items():
         yield Row(f"edgeiris {name}", f"{processes.seconds(home, *arguments):.2f} s")

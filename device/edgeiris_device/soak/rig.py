@@ -45,7 +45,7 @@ def wait_until(condition: Callable[[], object], seconds: float) -> bool:
 
 
 class Rig:
-    def __init__(self, folder: Path, key: Path, cast: Cast) -> None:
+    def __init__(self, folder: Path, key: Path, cast: Cast, more_settings: str = "") -> None:
         self.in_view: int | None = None
         self.camera = "working"  # or unplugged, stalled, frozen
         self.announced: list[Record] = []
@@ -53,7 +53,7 @@ class Rig:
         self._options = ["--home", str(folder), "--key-file", str(key), "--json", "--config", str(folder / "door.toml")]
         os.mkfifo(folder / "camera")
         camera = json.dumps(str(folder / "camera"), ensure_ascii=False)
-        (folder / "door.toml").write_text(_CONFIG.replace("CAMERA", camera))
+        (folder / "door.toml").write_text(_CONFIG.replace("CAMERA", camera) + more_settings)
         self.shift_clock(0)
         self.relay = VirtualRelay(folder / "relay")
         self._closing = threading.Event()

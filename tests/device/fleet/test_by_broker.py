@@ -7,26 +7,21 @@ from contextlib import closing
 
 import pytest
 
-from edgeiris.geometry import crop
-from edgeiris.synthetic import Capture, draw
 from edgeiris_device.control import ask
 from edgeiris_device.fleet import envelope, pairing
 from edgeiris_device.fleet.broker import CHANGES, EVENTS, EYES, HEALTH, NOTICE
 from edgeiris_device.soak.rig import wait_until
+from tests.device.fleet.paired import make_site, small_eye
 from tests.device.fleet.rig import MOSQUITTO, Fleet
 
 pytestmark = pytest.mark.skipif(not MOSQUITTO, reason="needs Mosquitto")
-
-
-def small_eye(number):
-    return crop(*draw(number, Capture(size=(128, 112), centre=(64.0, 56.0), radius=45.0)), 1.2)[0]
 
 
 def eventually(condition, seconds=60):
     return wait_until(lambda: condition() or time.sleep(0.1), seconds)
 
 
-def test_twenty_doors_converge_on_a_thousand_people_through_a_restart_and_reordering(make_site, tmp_path):
+def test_twenty_doors_converge_on_a_thousand_people_through_a_restart_and_reordering(tmp_path):
     site = make_site(tmp_path, kiosks=2, doors=20)
     (first, second), doors, eyes = site.kiosks, site.doors, [small_eye(number) for number in range(20)]
     with closing(Fleet(site, tmp_path)) as fleet:
@@ -69,7 +64,7 @@ def test_twenty_doors_converge_on_a_thousand_people_through_a_restart_and_reorde
         assert eventually(lambda: all(door.site.access("person 999").suspended for door in doors))
 
 
-def test_the_broker_sees_no_name_forgets_the_erased_and_holds_each_device_to_its_topics(make_site, tmp_path):
+def test_the_broker_sees_no_name_forgets_the_erased_and_holds_each_device_to_its_topics(tmp_path):
     site = make_site(tmp_path, kiosks=2, doors=3)
     (kiosk, stolen), (door, spy, other) = site.kiosks, site.doors
     with closing(Fleet(site, tmp_path)) as fleet:
@@ -110,7 +105,7 @@ def test_the_broker_sees_no_name_forgets_the_erased_and_holds_each_device_to_its
         assert eventually(lambda: door.names() == ["under the new key"])
 
 
-def test_a_door_works_without_the_broker_raises_a_fault_and_reports_what_it_missed(make_site, tmp_path):
+def test_a_door_works_without_the_broker_raises_a_fault_and_reports_what_it_missed(tmp_path):
     site = make_site(tmp_path)
     with closing(Fleet(site, tmp_path)) as fleet:
         fleet.start(door := site.doors[0], more="out_of_touch_hours = 0.001")

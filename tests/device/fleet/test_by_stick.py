@@ -16,6 +16,7 @@ from edgeiris_device.fleet.ledger import CONTACT
 from edgeiris_device.fleet.sync import Sync
 from edgeiris_device.gatekeeper import Gatekeeper
 from edgeiris_device.soak.rig import wait_until
+from tests.device.fleet.paired import make_site
 
 
 def refusal(folder, image, **door):
@@ -68,7 +69,7 @@ def test_from_a_lone_kiosk_to_a_site_and_back_from_its_theft(cli, tmp_path, gall
     assert refusal(door, ann, groups=["default"]) == "suspended"
 
 
-def test_one_eye_enrolled_at_two_kiosks_is_shut_out_by_suspending_either(make_site, tmp_path, recognizer, picture):
+def test_one_eye_enrolled_at_two_kiosks_is_shut_out_by_suspending_either(tmp_path, recognizer, picture):
     site = make_site(tmp_path, kiosks=2)
     for kiosk, name, number in zip(site.kiosks, ("ann", "anne"), (0, 1), strict=True):
         with Gallery(kiosk.folder, recognizer) as gallery:
@@ -79,7 +80,7 @@ def test_one_eye_enrolled_at_two_kiosks_is_shut_out_by_suspending_either(make_si
     assert refusal(site.doors[0].folder, picture(1, 0), groups=["default"]) == "ambiguous"
 
 
-def test_a_file_with_its_revocation_cut_out_enrols_nobody(make_site, tmp_path):
+def test_a_file_with_its_revocation_cut_out_enrols_nobody(tmp_path):
     kiosk, door = make_site(tmp_path).all
     kiosk.enrol("ann", suspended=True)
     parcel.export(kiosk.ledger, stick := tmp_path / "stick")
@@ -92,7 +93,7 @@ def test_a_file_with_its_revocation_cut_out_enrols_nobody(make_site, tmp_path):
     assert not door.names()
 
 
-def test_a_door_out_of_touch_raises_a_fault_that_only_a_fresh_file_clears(make_site, tmp_path, monkeypatch):
+def test_a_door_out_of_touch_raises_a_fault_that_only_a_fresh_file_clears(tmp_path, monkeypatch):
     (kiosk, door), faults, long_ago = make_site(tmp_path).all, Faults(), time.time() - 8 * 86400
     with monkeypatch.context() as earlier:
         earlier.setattr(parcel, "time", type("Earlier", (), {"time": lambda: long_ago}))

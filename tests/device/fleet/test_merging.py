@@ -13,6 +13,7 @@ from edgeiris_device.fleet import envelope, pairing
 from edgeiris_device.fleet.change import Change, pack, unpack
 from edgeiris_device.fleet.identity import FleetError
 from edgeiris_device.fleet.roster import read_roster
+from tests.device.fleet.paired import make_site
 
 ACTIONS = {
     "left": lambda kiosk, name: kiosk.enrol(name),
@@ -40,7 +41,7 @@ ACTIONS = {
     ),
     seed=st.integers(),
 )
-def test_two_kiosks_changes_merge_the_same_way_everywhere_in_any_order(make_site, tmp_path_factory, steps, seed):
+def test_two_kiosks_changes_merge_the_same_way_everywhere_in_any_order(tmp_path_factory, steps, seed):
     site, ever, shuffler = make_site(tmp_path_factory.mktemp("site"), kiosks=2), [], random.Random(seed)
     for who, action, name in steps:
         kiosk = site.kiosks[who]
@@ -60,7 +61,7 @@ def test_two_kiosks_changes_merge_the_same_way_everywhere_in_any_order(make_site
 
 
 @pytest.fixture
-def site(make_site, tmp_path):
+def site(tmp_path):
     site = make_site(tmp_path, kiosks=2, doors=2)
     site.kiosks[0].enrol("ann", valid_until="2030-01-01")
     site.kiosks[0].stick_to(*site.all[1:3])
@@ -167,7 +168,7 @@ def test_an_outdated_copy_of_the_authority_cannot_restore_trust(site, tmp_path):
 
 
 @pytest.fixture(scope="module")
-def sample(make_site, tmp_path_factory):
+def sample(tmp_path_factory):
     site = make_site(tmp_path_factory.mktemp("sample"))
     site.kiosks[0].enrol("ann", card="26:1:2", valid_until="2030-01-01")
     return site.kiosks[0].ledger.member, site.doors[0], site.kiosks[0].records()[0]

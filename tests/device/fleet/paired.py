@@ -1,15 +1,22 @@
+"""Paired kiosks and doors, as galleries in folders. The benchmark shares this."""
+
 from types import SimpleNamespace
 
 import cv2
 import numpy as np
-import pytest
 
 from edgeiris.gallery.crops import Crops
 from edgeiris.gallery.database import Database
 from edgeiris.gallery.people import People
+from edgeiris.geometry import crop
+from edgeiris.synthetic import Capture, draw
 from edgeiris_device.access.site import Site
 from edgeiris_device.fleet import pairing, parcel
 from edgeiris_device.fleet.ledger import Ledger
+
+
+def small_eye(number):
+    return crop(*draw(number, Capture(size=(128, 112), centre=(64.0, 56.0), radius=45.0)), 1.2)[0]
 
 
 class Device:
@@ -54,31 +61,23 @@ class Device:
         return people, self.site.rules(), self.site.lockdown()
 
 
-@pytest.fixture(scope="session")
-def make_site():
-    def make(folder, kiosks=1, doors=1):
-        authority, names = (
-            folder / "authority",
-            [f"kiosk{n}" for n in range(kiosks)] + [f"door{n}" for n in range(doors)],
+def make_site(folder, kiosks=1, doors=1):
+    authority = folder / "authority"
+    names = [f"kiosk{n}" for n in range(kiosks)] + [f"door{n}" for n in range(doors)]
+    devices = [Device(folder / name) for name in names]
+    code = pairing.found(devices[0].database, authority, names[0])
+    first = devices[0].ledger = Ledger(devices[0].database)
+    for device in devices[1:]:
+        request = pairing.request(device.database, device.folder.name)
+        (folder / "request").write_text(request.model_dump_json())
+        pairing.admit(
+            first,
+            authority,
+            folder / "request",
+            device.folder.name.rstrip("0123456789"),
+            pairing.short_id(request.public),
         )
-        devices = [Device(folder / name) for name in names]
-        code = pairing.found(devices[0].database, authority, names[0])
-        first = devices[0].ledger = Ledger(devices[0].database)
-        for device in devices[1:]:
-            request = pairing.request(device.database, device.folder.name)
-            (folder / "request").write_text(request.model_dump_json())
-            pairing.admit(
-                first,
-                authority,
-                folder / "request",
-                device.folder.name.rstrip("0123456789"),
-                pairing.short_id(request.public),
-            )
-        for device in devices[1:]:
-            pairing.join(device.database, first.member.signed_roster, code)
-            device.ledger = Ledger(device.database)
-        return SimpleNamespace(
-            authority=authority, code=code, kiosks=devices[:kiosks], doors=devices[kiosks:], all=devices
-        )
-
-    return make
+    for device in devices[1:]:
+        pairing.join(device.database, first.member.signed_roster, code)
+        device.ledger = Ledger(device.database)
+    return SimpleNamespace(authority=authority, code=code, kiosks=devices[:kiosks], doors=devices[kiosks:], all=devices)
