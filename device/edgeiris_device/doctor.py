@@ -31,6 +31,7 @@ from edgeiris_device.door.serial_port import LINE_ERRORS, open_port
 from edgeiris_device.door.wiring import InputsConfig, Wiring
 from edgeiris_device.faults import Faults
 from edgeiris_device.settings import DeviceError
+from edgeiris_device.web.config import WebConfig
 
 _LEAST_FREE = 100 << 20  # bytes
 _MOST_DRIFT = 0.02  # of a score, between back ends; the self-test is the strict check
@@ -155,6 +156,8 @@ def _hardware(home: Home, config: Config) -> Iterator[Finding]:
         yield _checked(f"inputs.{name}", partial(_wiring, own, InputsConfig(**{name: wire})))
     if config.osdp:
         yield _checked("osdp", partial(_osdp, config))
+    if config.web:
+        yield _checked("web", partial(_web, config.web))
 
 
 def _camera(config: Config) -> str:
@@ -179,6 +182,12 @@ def _wiring(config: Config, inputs: InputsConfig) -> str:
     if problems := faults.current():
         raise DeviceError("; ".join(problems.values()))
     return ", ".join("active" if getattr(values, name) else "at rest" for name in inputs.wired()) or "told to lock"
+
+
+def _web(config: WebConfig) -> str:
+    listener, url = config.listen()
+    listener.close()
+    return f"{url} can be served"
 
 
 def _osdp(config: Config) -> str:

@@ -1,5 +1,7 @@
 """One model's templates of the stored crops, on the disk."""
 
+from collections.abc import Iterable, Iterator
+
 import cv2
 import numpy as np
 
@@ -8,6 +10,7 @@ from edgeiris.arrays import Array
 from edgeiris.errors import GalleryError
 from edgeiris.gallery.crops import Entry
 from edgeiris.gallery.database import Database
+from edgeiris.parallel import in_order
 from edgeiris.recognizer import Recognizer
 from edgeiris.template import Template
 
@@ -17,11 +20,15 @@ class Cache:
         self._database, self._recognizer = database, recognizer
         self.model = recognizer.template_model
 
-    def make(self, picture: bytes) -> Template | None:
+    def make(self, pictures: Iterable[bytes]) -> Iterator[Template | None]:
         """None where this model finds no iris."""
-        crop = cv2.imdecode(np.frombuffer(picture, np.uint8), cv2.IMREAD_GRAYSCALE) if picture else None
-        made = None if crop is None else self._recognizer.attempt(crop)
-        return made if isinstance(made, Template) else None
+
+        def one(picture: bytes) -> Template | None:
+            crop = cv2.imdecode(np.frombuffer(picture, np.uint8), cv2.IMREAD_GRAYSCALE) if picture else None
+            made = None if crop is None else self._recognizer.attempt(crop)
+            return made if isinstance(made, Template) else None
+
+        return in_order(one, pictures, self._recognizer.threads)
 
     def put(self, entry: Entry, template: Template | None) -> None:
         seal, key = self._database.vault.seal, (entry.crop, self.model)

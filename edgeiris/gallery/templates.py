@@ -11,7 +11,7 @@ from edgeiris.gallery.cache import Cache
 from edgeiris.gallery.crops import Crops, Entry
 from edgeiris.gallery.database import Database
 from edgeiris.gallery.index import Index
-from edgeiris.parallel import Progress, in_order
+from edgeiris.parallel import Progress
 from edgeiris.recognizer import Recognizer
 from edgeiris.template import Template
 
@@ -24,7 +24,7 @@ class Templates:
         self.index = Index(recognizer.threads)
         cue_size = recognizer.screener.cue_size
         self._layout = np.dtype([("code", np.uint64, (2, code.COLUMNS)), ("cue", np.float32, (cue_size,))])
-        self._database, self._recognizer = database, recognizer
+        self._database = database
         self.cache, self._crops = Cache(database, recognizer), Crops(database)
         self._model = self.cache.model
         self._last_crop = 0
@@ -47,7 +47,7 @@ class Templates:
             lacking = """SELECT id, person, side FROM crops INDEXED BY crops_in_order WHERE id > ?
                 AND NOT EXISTS (SELECT 1 FROM codes WHERE crop = crops.id AND model = ?) ORDER BY id"""
             entries = [Entry(*row) for row in sql.execute(lacking, (self._last_crop, self._model))]
-        templates = in_order(self.cache.make, map(self._crops.picture, entries), self._recognizer.threads)
+        templates = self.cache.make(map(self._crops.picture, entries))
         for start in range(0, len(entries), _DERIVED_AT_ONCE):
             batch = entries[start : start + _DERIVED_AT_ONCE]
             made = list(islice(templates, len(batch)))

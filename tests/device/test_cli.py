@@ -104,20 +104,23 @@ def test_audit_search_and_export_keep_names_as_text_and_forget_the_erased(cli, f
 def test_doctor_compares_back_ends_and_names_each_fix(cli, file, engines, relay, tmp_path, home):
     cli("enroll", "ann", file(1))
     config = tmp_path / "door.toml"
-    config.write_text('[camera]\ntype = "replay"\npath = "eyes"\n[relay]\ntype = "lcus"\nport = "relay"')
+    config.write_text(
+        '[camera]\ntype = "replay"\npath = "eyes"\n[relay]\ntype = "lcus"\nport = "relay"\n[web]\nport = 0'
+    )
     code, out, _ = cli("doctor", "--config", config, "--json")
     passed = {row["part"] for row in lines(out) if row["state"] == "ok"}
     assert (code, passed) == (
         0,
-        {"config", "bundle", "classic", "cpu", "tensorrt", "agreement", "gallery", "disk", "camera", "relay"},
+        {"config", "bundle", "classic", "cpu", "tensorrt", "agreement", "gallery", "disk", "camera", "relay", "web"},
     )
     assert "research" in out
     assert relay.openings == 0
-    config.write_text('[camera]\ntype = "v4l2"\ndevice = "/none"\n[relay]\ntype = "lcus"\nport = "none"')
+    web = '[web]\ncertificate = "none"\nkey = "none"\n'
+    config.write_text(web + '[camera]\ntype = "v4l2"\ndevice = "/none"\n[relay]\ntype = "lcus"\nport = "none"')
     (home / "gallery.key").chmod(0o644)
     code, out, _ = cli("doctor", "--config", config, "--json")
     failures = {row["part"]: row["detail"] for row in lines(out) if row["state"] == "fail"}
-    assert (code, set(failures), "chmod 600" in failures["gallery"]) == (2, {"gallery", "camera", "relay"}, True)
+    assert (code, set(failures)) == (2, {"gallery", "camera", "relay", "web"}) and "chmod 600" in failures["gallery"]
 
 
 def test_bench_covers_each_stage_on_each_back_end(cli, engines):

@@ -47,4 +47,4 @@ def restore(options: Namespace) -> None:
             options.file, options.recovery_key, home, options.key_file, options.replace, progress
         )
     note = f"; what was here is in {old}, to delete once all is well" if old else ""
-    say(options, {"people": people, "set_aside": old and str(old)}, f"restored {people:,} people{note}")
+    say(options, {"people": people, "set_aside": old and str(old)}, f"restored a gallery of {people:,}{note}")

@@ -143,7 +143,7 @@ class Ledger:
     def _receive(self, records: Sequence[Record]) -> None:
         pictures = [picture for record in records for picture in record.pictures]
         cache = self._cache() if self._cache and pictures else None
-        templates = {picture: cache.make(picture) for picture in pictures} if cache else {}
+        templates = dict(zip(pictures, cache.make(pictures), strict=True)) if cache else {}
 
         def added(entry: Entry, picture: bytes) -> None:
             if cache and picture in templates:

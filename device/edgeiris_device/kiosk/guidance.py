@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from edgeiris.arrays import Image
@@ -14,7 +15,9 @@ _FOR_FLAW = {"too_far": "closer", "occluded": "open_wide", "dilated": "more_ligh
 _AMPLE_RADIUS = 60  # pixels
 _AMPLE_VISIBLE = 0.6
 _MOST_MOVE = 0.25  # iris radii between two looks
-_MOST_GLARE = 0.012  # share of the eye's surroundings
+_MOST_GLARE = 0.005  # share of the eye's surroundings
+_IN_FRAME = 0.8  # iris radii; a close-up camera such as the JPC1000 mostly cuts off the top or the bottom
+_BURNT = 235
 _AROUND = (72, 96)  # cells over 3×4 iris radii
 
 
@@ -28,9 +31,9 @@ def advise(image: Image, template: Template, before: Boundary | None) -> str:
     height, width = image.shape
     if quality.radius < _AMPLE_RADIUS:
         return "closer"
-    if 2 * iris.radius > 0.95 * min(height, width):
+    if 2 * iris.radius > 1.1 * min(height, width):
         return "back"
-    if min(iris.x, iris.y, width - iris.x, height - iris.y) < iris.radius:
+    if min(iris.x, iris.y, width - iris.x, height - iris.y) < _IN_FRAME * iris.radius:
         return "centre"
     if glare(image, template.eye) > _MOST_GLARE:
         return "remove_glasses"
@@ -44,8 +47,11 @@ def glare(image: Image, eye: Eye) -> float:
     """The share of the eye's surroundings that is burnt out, as by a lens's reflection, beyond the pupil's glints."""
     window = Window.centred(eye.iris.x, eye.iris.y, eye.iris.radius / 24, _AROUND)
     view = Pyramid(image).view(window.matrix(), _AROUND)
-    burnt = view >= max(225, 1.6 * float(np.median(view)))
-    return float(np.mean(burnt & (eye.pupil.depth(*window.positions(_AROUND)) < 0)))
+    burnt = (view >= _BURNT).view(np.uint8) & (eye.pupil.depth(*window.positions(_AROUND)) < 0)
+    near, wider = (cv2.dilate(burnt, np.ones((side, side), np.uint8)) for side in (3, 7))
+    rim = view[wider > near]
+    # A reflection ends sharply. Skin, or the white of the eye, that a bright picture burns out fades away.
+    return float(burnt.mean()) if rim.size and np.quantile(rim, 0.7) < 0.8 * _BURNT else 0.0
 
 
 def merit(template: Template) -> float:

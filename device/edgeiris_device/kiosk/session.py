@@ -18,7 +18,6 @@ _NEXT = {"left": "right", "right": "test"}
 _SPACING = 0.2  # seconds between captures, so that they differ
 _BREAK_SECONDS = 1.0  # before the test, so that it is not of the same instant
 _PATIENCE_SECONDS = 8.0  # of advice that is not followed: some eyes open no wider, and some cameras come no closer
-_NEGOTIABLE = ("closer", "open_wide", "remove_glasses", "more_light", "hold_still")
 _TEST_TRIES = 25
 
 
@@ -65,7 +64,7 @@ class Session:
             self.advice = "other_eye"
             return
         waited = now - (began := now if stage.began is None else stage.began)
-        stage.began, good = began, self.advice == GOOD or (waited > _PATIENCE_SECONDS and self.advice in _NEGOTIABLE)
+        stage.began, good = began, self.advice == GOOD or waited > _PATIENCE_SECONDS
         if good and now - stage.tried >= _SPACING and (self.stage != "test" or waited >= _BREAK_SECONDS):
             stage.tried, stage.tries = now, stage.tries + 1
             if self.stage == "test":

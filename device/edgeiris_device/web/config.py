@@ -1,5 +1,7 @@
 """The `[web]` section."""
 
+import os
+import socket
 import ssl
 from ipaddress import ip_address
 
@@ -31,15 +33,20 @@ class WebConfig(Section):
             )
         return self
 
-    def tls(self) -> ssl.SSLContext | None:
-        if not self.certificate:
-            return None
-        context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    def listen(self) -> tuple[socket.socket, str]:
+        """The server's socket and its URL. Raises if the port is taken, or the certificate does not load."""
+        if self.certificate:
+            try:
+                ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(self.certificate, self.key, password="")
+            except OSError as error:
+                raise ConfigError(
+                    f"web.certificate: {self.certificate} and {self.key} do not load ({error.strerror}); "
+                    "they must be a PEM certificate and its key, without a passphrase, that the service can read"
+                ) from None
+        address = self.address
+        family, host = (socket.AF_INET6, f"[{address}]") if address.version == 6 else (socket.AF_INET, str(address))
         try:
-            context.load_cert_chain(self.certificate, self.key, password="")
+            listener = socket.create_server((str(address), self.port), family=family)
         except OSError as error:
-            raise ConfigError(
-                f"web.certificate: {self.certificate} and {self.key} do not load ({error.strerror}); "
-                "they must be a PEM certificate and its key, without a passphrase, that the service can read"
-            ) from None
-        return context
+            raise ConfigError(f"cannot serve on {address} port {self.port}: {os.strerror(error.errno or 0)}") from None
+        return listener, f"{'https' if self.certificate else 'http'}://{host}:{listener.getsockname()[1]}"

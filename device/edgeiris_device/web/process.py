@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 import time
@@ -34,20 +33,16 @@ class WebProcess:
             self._retry_at = time.monotonic() + _RETRY_SECONDS
             try:
                 self._start()
-            except ConfigError as error:
+            except (ConfigError, OSError) as error:
                 self._faults.report("web", error)
-            except OSError as error:
-                place = f"{self.config.address} port {self.config.port}"
-                self._faults.report("web", f"cannot serve on {place}: {os.strerror(error.errno or 0)}")
 
     def close(self) -> None:
         self._stop()
         self._faults.report("web", None)
 
     def _start(self) -> None:
-        address, secure = self.config.address, self.config.tls()
-        family, host = (socket.AF_INET6, f"[{address}]") if address.version == 6 else (socket.AF_INET, str(address))
-        with socket.create_server((str(address), self.config.port), family=family) as listener:
+        listener, url = self.config.listen()
+        with listener:
             orders = json.dumps(self._orders | {"socket": listener.fileno()}, default=str)
             environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
             # It ends when its input does, so it cannot outlive a daemon that is killed.
@@ -59,7 +54,7 @@ class WebProcess:
                 env=environment,
             )
             os.setpriority(os.PRIO_PROCESS, self._child.pid, max(_NICENESS, os.nice(0)))
-            self.url = f"{'https' if secure else 'http'}://{host}:{listener.getsockname()[1]}"
+            self.url = url
 
     def _stop(self) -> None:
         child, self._child, self.url = self._child, None, None

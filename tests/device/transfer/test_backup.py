@@ -32,7 +32,7 @@ def test_a_blank_device_becomes_the_lost_one(
         write_new_key(tmp_path / "credential")
         monkeypatch.setenv("EDGEIRIS_KEY_FILE", "credential")
     (key := tmp_path / "recovery").write_bytes(b"\xef\xbb\xbf" + key.read_bytes().replace(b"\n", b"\r\n"))
-    assert cli("restore", "backup", "--recovery-key", "recovery")[:2] == (0, "restored 1 people\n")
+    assert cli("restore", "backup", "--recovery-key", "recovery")[:2] == (0, "restored a gallery of 1\n")
     assert (cli("list", "--json")[1], cli("audit")[1].splitlines()[:-1], cli("model")[1]) == before
     assert cli("audit", "--verify")[0] == 0 and (home / "osdp.key").read_text() == "panel secret"
     assert (home / "gallery.key").exists() != sealed_key
