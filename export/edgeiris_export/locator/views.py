@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edgeiris.arrays import Array, Image
-from edgeiris.geometry import Eye, Pyramid
+from edgeiris.geometry import Boundary, Eye, Pyramid
 from edgeiris.locate import VIEW, VIEW_RADIUS, brightness
 from edgeiris_export.degrade import add_glare, clouds, noise, to_image
 
@@ -16,6 +16,7 @@ _MIDDLE = (VIEW - 1) / 2
 _LINE = np.arange(VIEW, dtype=np.float32)
 _CELLS = 2 * np.arange(VIEW // 2, dtype=np.float32) + 0.5  # the maps' cells, in view pixels
 _GLINTLESS = 0.25  # share of pupils painted flat, as a camera with lamps far off its axis sees them
+_RESIZED = 0.25  # share of pupils made wider or narrower, as the sets hold few extremes
 _MASKED = 0.02  # share of eyes painted as in a masked ISO record
 
 
@@ -60,6 +61,9 @@ def _view(rng: np.random.Generator, frame: Pyramid, eye: Eye, wide: bool, shut: 
     pupil, iris = (np.clip(0.5 + edge.depth(xs, ys) / (2 * step), 0, 1) for edge in (eye.pupil, eye.iris))
     visible = np.minimum(eye.visibility(xs, ys), iris - pupil).clip(0)
 
+    if rng.random() < _RESIZED and min(x, y, VIEW - x, VIEW - y) > radius > 8 and visible.max() > 0.5:
+        view, pupil, visible = _resize_pupil(rng, view, pupil, visible, Boundary(x, y, radius))
+        visible = np.minimum(visible, iris - pupil).clip(0)
     if wide and rng.random() < 0.5:
         flags = cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP
         inside = cv2.warpAffine(np.ones((16, 16), np.uint8), _onto_unit(matrix, frame), _SHAPE, flags=flags)
@@ -77,6 +81,30 @@ def _view(rng: np.random.Generator, frame: Pyramid, eye: Eye, wide: bool, shut: 
         view, hidden = add_glare(rng, view, x, y, radius * (1 if rng.random() < 0.7 or not wide else 2.5))
         visible *= 1 - _halved(hidden)
     return view, np.stack([pupil, iris, visible]) * np.float32(not shut)
+
+
+def _resize_pupil(
+    rng: np.random.Generator, view: Image, pupil: Array, visible: Array, iris: Boundary
+) -> tuple[Image, Array, Array]:
+    """Stretch the iris, behind lids that stay where they are, about a pupil of another size and shape."""
+    moments = cv2.moments(pupil)
+    area = moments["m00"] + 1e-3
+    x, y, old = 2 * moments["m10"] / area + 0.5, 2 * moments["m01"] / area + 0.5, 2 * (area / np.pi) ** 0.5
+    dx, dy = _LINE - x, _LINE[:, None] - y
+    far = np.hypot(dx, dy) + 1e-3
+    limbus = iris.radius + ((iris.x - x) * dx + (iris.y - y) * dy) / far
+    wide, skew = rng.normal(0, 0.025, 2).tolist()
+    new = iris.radius * rng.uniform(0.15, 0.8) * (1 + (wide * (dx * dx - dy * dy) + skew * 2 * dx * dy) / far**2)
+    new = np.minimum(new, 0.88 * limbus)
+    across = (far - new) / (limbus - new)
+    shrink = np.where(across < 0, old / new, np.where(across < 1, (old + across * (limbus - old)) / far, 1))
+    xs, ys = (x + dx * shrink).astype(np.float32), (y + dy * shrink).astype(np.float32)
+    shown = cv2.convexHull(cv2.findNonZero((visible > 0.5).view(np.uint8)))
+    bare = cv2.blur(cv2.fillConvexPoly(np.zeros_like(visible), shown, 1.0), (2, 2))
+    moved = cv2.remap(view, xs, ys, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).astype(np.float32)
+    tissue = _halved(cv2.remap(cv2.resize(visible, _SHAPE), xs, ys, cv2.INTER_LINEAR))
+    pupil = _halved(np.clip(0.5 + new - far, 0, 1).astype(np.float32))
+    return to_image(view + (moved - view) * cv2.resize(bare, _SHAPE)), pupil, np.where(bare > 0.5, tissue, visible)
 
 
 def _without_glints(rng: np.random.Generator, view: Image, target: Array) -> Image:
