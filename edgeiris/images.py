@@ -45,12 +45,16 @@ def read_image(path: str | os.PathLike[str]) -> Image:
         return part.upright(pixels)
 
 
-def parts_of(path: str | os.PathLike[str]) -> list[tuple[str, Side | None]]:
-    """What to give `read_image` for each picture in a file, and which eye the file's content says that it shows."""
+def parts_of(path: str | os.PathLike[str], eye: str | None = None) -> list[tuple[str, Side | None]]:
+    """What to give `read_image` for each picture in a file, and which eye the file's content says that it shows.
+
+    Of a record that holds both eyes, `eye` picks one.
+    """
     name = os.fspath(path)
     with suppress(UnusableImage), _opened(path) as (_, parts):  # reading it will say what is wrong
         if parts:
-            return [(f"{name}#{number}" if len(parts) > 1 else name, part.side) for number, part in parts.items()]
+            named = [(f"{name}#{number}" if len(parts) > 1 else name, part.side) for number, part in parts.items()]
+            return [own for own in named if not eye or own[1] in (None, eye)] or named
     return [(name, None)]
 
 

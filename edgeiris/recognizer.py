@@ -106,11 +106,15 @@ class Recognizer:
 
     def attempt(self, source: Source, live: bool = False) -> Template | UnusableImage:
         """The template of an image or an image file, or why there is none: for batches, which go on."""
+        return self.read(source, live)[1]
+
+    def read(self, source: Source, live: bool = False) -> tuple[Image, Template | UnusableImage]:
+        """`attempt`, and the image, which is empty if it is unusable."""
         try:
-            image = source if isinstance(source, np.ndarray) else read_image(source)
-            return self.live_template(image) if live else self.template(image)
+            image = read_image(source) if isinstance(source, str | os.PathLike) else source
+            return image, self.live_template(image) if live else self.template(image)
         except UnusableImage as error:
-            return error.with_traceback(None)
+            return np.empty((0, 0), np.uint8), error.with_traceback(None)
 
     def compare(self, template: Template, other: Template) -> float:
         """Two different eyes score s or more at most once in 10^s comparisons."""

@@ -11,7 +11,6 @@ from edgeiris.evaluation import pairs
 from edgeiris.evaluation.dataset import Sample
 from edgeiris.evaluation.open_set import OpenSet, open_set
 from edgeiris.evaluation.screening import Screening, measure
-from edgeiris.images import read_image
 from edgeiris.parallel import Progress, in_order
 from edgeiris.recognizer import Recognizer
 from edgeiris.spoof import signs
@@ -117,8 +116,5 @@ def evaluate(
 
 def _read(recognizer: Recognizer, sample: Sample) -> tuple[Template | UnusableImage, bool]:
     """The template, and whether a door would take the image for a print."""
-    try:
-        template = recognizer.template(image := read_image(sample.path))
-    except UnusableImage as error:
-        return error.with_traceback(None), False
-    return template, bool(signs(image, template.eye).print_kind)
+    image, made = recognizer.read(sample.path)
+    return made, isinstance(made, Template) and bool(signs(image, made.eye).print_kind)

@@ -21,7 +21,7 @@ from edgeiris.gallery.enrolment import MOST_IMAGES, SAME_EYE, Enrolment, Offer, 
 from edgeiris.gallery.people import People, Person, canonical
 from edgeiris.gallery.templates import Templates
 from edgeiris.geometry import crop
-from edgeiris.images import parts_of, read_image
+from edgeiris.images import parts_of
 from edgeiris.parallel import Progress, in_order
 from edgeiris.recognizer import Recognizer, Source
 from edgeiris.screening.bits import BitScreener
@@ -197,14 +197,10 @@ class Gallery:
 
     def _read(self, source: Source | UnusableImage) -> tuple[Image, Template | UnusableImage]:
         """The crop to store, and the template."""
-        try:
-            if isinstance(source, UnusableImage):
-                raise source
-            image = read_image(source) if isinstance(source, str | os.PathLike) else source
-            template = self.recognizer.live_template(image)
-            return crop(image, template.eye, _CROP_REACH)[0], template
-        except UnusableImage as error:
-            return np.empty((0, 0), np.uint8), error
+        if isinstance(source, UnusableImage):
+            return np.empty((0, 0), np.uint8), source
+        image, made = self.recognizer.read(source, live=True)
+        return crop(image, made.eye, _CROP_REACH)[0] if isinstance(made, Template) else image, made
 
     def _matches(self, probe: Template, entries: list[Entry], codes: Array, floor: float) -> tuple[float, list[Entry]]:
         """The best score, and the entries that reach `floor`, best first."""
@@ -251,5 +247,5 @@ def _showing(source: Source, eye: str) -> Sequence[Source | UnusableImage]:
     """An image as it is; of an ISO record, those that are not labelled as the other eye."""
     if not isinstance(source, str | os.PathLike):
         return [source]
-    own = [path for path, side in parts_of(source) if side in (None, eye)]
-    return own or [UnusableImage("other_eye", f"the record says that this is not the {eye} eye")]
+    other = UnusableImage("other_eye", f"the record says that this is not the {eye} eye")
+    return [path if side in (None, eye) else other for path, side in parts_of(source, eye)]

@@ -9,7 +9,7 @@ from edgeiris.calibration import COMPARE_THRESHOLD
 from edgeiris.console import complain
 from edgeiris.errors import Dropped, EdgeIrisError, EnrolmentRefused, UnusableImage
 from edgeiris.gallery.gallery import Gallery
-from edgeiris.images import parts_of, read_image
+from edgeiris.images import parts_of
 from edgeiris.names import side_in_name
 from edgeiris.parallel import in_order
 from edgeiris.picture import comparison_picture, save_picture
@@ -21,7 +21,7 @@ _NOTHING = dict.fromkeys(("image", "decision", "person", "eye", "score", "thresh
 
 def compare(options: Namespace) -> int:
     with open_recognizer(options) as recognizer:
-        first, second = (recognizer.attempt(path) for path in options.images)
+        (one, first), (other, second) = map(recognizer.read, options.images)
         if not (isinstance(first, Template) and isinstance(second, Template)):
             for path, result in zip(options.images, (first, second), strict=True):
                 if isinstance(result, UnusableImage):
@@ -31,8 +31,7 @@ def compare(options: Namespace) -> int:
     decision = "match" if score >= COMPARE_THRESHOLD else "no_match"
     text = f"{decision.replace('_', ' ')}: score {score:.1f}, threshold {COMPARE_THRESHOLD:.1f}"
     if options.picture:
-        images = read_image(options.images[0]), read_image(options.images[1])
-        save_picture(options.picture, comparison_picture(images, (first, second), text), options.images)
+        save_picture(options.picture, comparison_picture((one, other), (first, second), text), options.images)
     say(options, {"decision": decision, "score": score, "threshold": COMPARE_THRESHOLD, "reason": None}, text)
     return int(decision != "match")
 
@@ -62,9 +61,7 @@ def identify(options: Namespace) -> int:
 def enroll(options: Namespace) -> int:
     by_eye: dict[str, list[str]] = {}
     for given in options.images:
-        parts = parts_of(given)
-        # Of a record that holds both eyes, --eye picks one.
-        for path, side in [part for part in parts if not options.eye or part[1] in (None, options.eye)] or parts:
+        for path, side in parts_of(given, options.eye):
             if not (eye := options.eye or side or side_in_name(path)):
                 raise EdgeIrisError(f"{path}: the name does not say which eye this is; add --eye left or --eye right")
             by_eye.setdefault(eye, []).append(path)

@@ -110,8 +110,7 @@ def _images(path: Path, given: str | None) -> list[tuple[str, str]]:
     """A file, or all in a folder. The side is the given one, else the record's, the name's or a subfolder's."""
     images = []
     for file in images_in(path, "**/*") if path.is_dir() else [path]:
-        parts = parts_of(file)
-        for part, labelled in [part for part in parts if not given or part[1] in (None, given)] or parts:
+        for part, labelled in parts_of(file, given):
             if not (side := given or labelled or side_in_name(file.name) or _SIDES.get(file.parent.name.lower())):
                 raise EdgeIrisError(f"{file.name}: nothing says which eye this is; put left or right in its name")
             images.append((part, side))
