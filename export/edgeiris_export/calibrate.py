@@ -154,6 +154,7 @@ def _seen(
 
 def _group(name: str, photos: Sequence[Photo], views: list[tuple[int, bool]], made: list[Template | None]) -> Group:
     eyes = np.unique([photos[at].eye for at, _ in views], return_inverse=True)[1]
+    people = np.unique([photos[at].sample.subject for at, _ in views], return_inverse=True)[1]
     mirrored, usable = np.array([mirror for _, mirror in views]), np.array([template is not None for template in made])
     templates = [template for template in made if template]
     likeness, turns = np.zeros((2, len(templates), len(templates)), np.float32)
@@ -161,9 +162,11 @@ def _group(name: str, photos: Sequence[Photo], views: list[tuple[int, bool]], ma
         for rows, columns, block, block_turns in code.all_likeness(np.stack([t.code for t in templates])):
             likeness[rows, columns], turns[rows, columns] = block, block_turns
     possible = sum(count * (count - 1) // 2 for count in np.bincount(eyes[~mirrored]).tolist())
-    eyes, mirrored = eyes[usable], mirrored[usable]
+    eyes, people, mirrored = eyes[usable], people[usable], mirrored[usable]
     same = eyes[:, None] == eyes
-    pairs = np.array(np.nonzero(np.triu(~same | ~(mirrored[:, None] | mirrored), 1)), np.int16)
+    # A face is nearly symmetric, so one eye in a mirror is no stranger to the other.
+    counted = (people[:, None] != people) | ~(mirrored[:, None] | mirrored)
+    pairs = np.array(np.nonzero(np.triu(counted, 1)), np.int16)
     at = tuple(pairs)
     zeros = np.zeros(pairs.shape[1], np.float32)
     lost = possible - int(same[at].sum())
