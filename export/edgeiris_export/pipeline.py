@@ -24,7 +24,7 @@ from edgeiris_export.pair.network import describe
 from edgeiris_export.pair.train import train_pair
 from edgeiris_export.sittings import Sittings, hold_sittings
 
-_DRAFT_SITTINGS, _SITTINGS = 60, 350
+_DRAFT_SITTINGS, _SITTINGS = 60, 600
 _RECIPE = 2  # raise this when older checkpoints no longer fit
 
 

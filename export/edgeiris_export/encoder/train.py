@@ -15,7 +15,7 @@ from edgeiris_export.loop import Phase, Run, fit
 from edgeiris_export.sittings import Sittings
 
 DRAFT = Phase("encoder-1", 1500, 8e-3, decay=0.03, orthogonal=True, pooled=True)
-FINAL = Phase("encoder-2", 14000, 6e-3, decay=0.03, orthogonal=True, pooled=True)
+FINAL = Phase("encoder-2", 22000, 6e-3, decay=0.03, orthogonal=True, pooled=True)
 _EYES, _MOST_EYES, _EACH = 12, 48, 4  # a wider batch takes more eyes of a sitting, and then more sittings
 _SHARPNESS = 2.5  # of the soft maximum that stands for the impostors' tail
 _MARGIN = 2.2  # times that tail
