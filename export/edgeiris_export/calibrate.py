@@ -32,8 +32,9 @@ CONDITIONS = {
     "small and soft": Optics(radius=50, blur=2.0, noise=0.015, jpeg=85),
 }
 _GATE_RATE = 2e-3  # share of impostor pairs that reach the pair network
+_PLAIN = 2.5  # times the gate: a genuine pair above this passes any door, so the network is not asked
 _NEVER = 1e9  # a gate that no pair reaches
-_PAIR_WEIGHTS = np.arange(0.1, 1.25, 0.1)
+_PAIR_WEIGHTS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)
 _FEWEST = 30  # impostor pairs above a level, for a group to speak for that level
 _MARGIN = 0.3  # taken off every score, a factor of two, for the cameras that calibration has not seen
 _FEWEST_PAIRS = 2000
@@ -63,7 +64,8 @@ def calibrate(seed: int, photos: Sequence[Photo], runner: Runner) -> Calibration
     gate = np.quantile(np.concatenate([group.evidence[~group.genuine] for group in groups]), 1 - _GATE_RATE)
     draft = replace(draft, gate=float(gate))
     ask_pair_network(groups, draft, runner)
-    fits = [_fit_curve(groups, replace(draft, pair_weight=round(float(weight), 2))) for weight in _PAIR_WEIGHTS]
+    alone = _fit_curve(groups, draft)
+    fits = [_bounded(_fit_curve(groups, replace(draft, pair_weight=weight)), alone) for weight in _PAIR_WEIGHTS]
     return min(fits, key=lambda fit: miss_rate(groups, fit))
 
 
@@ -109,7 +111,7 @@ def miss_rate(groups: Sequence[Group], calibration: Calibration) -> float:
     """The share of genuine pairs missed, averaged over the scores that doors use."""
     scores = np.concatenate([calibration.score(group.fused(calibration)[group.genuine]) for group in groups])
     lost = sum(group.lost for group in groups)
-    return float(np.mean([(np.sum(scores < level) + lost) / (len(scores) + lost) for level in (5, 6, 7, 8, 9)]))
+    return float(np.mean([(np.sum(scores < level) + lost) / (len(scores) + lost) for level in range(4, 10)]))
 
 
 def compare_groups(seed: int, photos: Sequence[Photo], method: Method) -> list[Group]:
@@ -200,8 +202,8 @@ def weigh(groups: Sequence[Group], calibration: Calibration) -> None:
 
 def ask_pair_network(groups: Sequence[Group], calibration: Calibration, runner: Runner) -> None:
     def ask(group: Group) -> None:
-        # A genuine pair at twice the gate passes any door whatever the network says.
-        asked = (group.evidence >= calibration.gate) & ~(group.genuine & (group.evidence > 2 * calibration.gate))
+        plain = group.genuine & (group.evidence > _PLAIN * calibration.gate)
+        asked, group.opinions[plain] = (group.evidence >= calibration.gate) & ~plain, 1
         strips = [template.strip for template in group.templates]
         pairs = [
             (strips[i], strips[j], int(k)) for i, j, k in zip(*group.pairs[:, asked], group.turns[asked], strict=True)
@@ -229,3 +231,14 @@ def _fit_curve(groups: Sequence[Group], draft: Calibration) -> Calibration:
     needed = np.maximum.accumulate(needed) + 1e-6 * np.arange(len(needed))
     curve = {"evidence": tuple(needed.tolist()), "scores": tuple((levels - _MARGIN).tolist())}
     return replace(draft, **curve, slope=slope, observed_to=round(deepest - _MARGIN, 2))  # type: ignore[arg-type]
+
+
+def _bounded(fused: Calibration, alone: Calibration) -> Calibration:
+    """An opinion is at most 1, so the fused tail lies no further beyond that of the code `alone` than its weight.
+
+    A fit through the pairs that the network is only partly wrong about would run on far more slowly.
+    """
+    weight, last = fused.pair_weight, fused.evidence[-1]
+    evidence = np.r_[fused.evidence, last + np.linspace(0.1, 2, 20)]
+    scores = np.maximum(fused.score(evidence), alone.score(evidence - weight))
+    return replace(fused, evidence=tuple(evidence.tolist()), scores=tuple(scores.tolist()), slope=alone.slope)

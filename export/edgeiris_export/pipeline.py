@@ -41,8 +41,8 @@ def train(run: Run, sources: Sequence[Path], terms: Sequence[str]) -> Bundle:
     fit_encoder(run, DRAFT, encoder, sittings("draft strips", _DRAFT_SITTINGS))
     refine_locator(run, photos, locator, as_function("encoder", encoder))
     strips = sittings("strips", _SITTINGS)
+    pair = train_pair(run, lambda: mine_pairs(strips(), encoder))  # the draft is unsure of more pairs than the final
     fit_encoder(run, FINAL, encoder, strips)
-    pair = train_pair(run, lambda: mine_pairs(strips(), encoder))
     provenance: dict[str, object] = {
         "seed": run.seed,
         "effort": run.effort,
