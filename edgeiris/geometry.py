@@ -90,11 +90,6 @@ class Eye:
         window = Window(self.window.x * scale + x, self.window.y * scale + y, self.window.step * scale)
         return Eye(self.pupil.mapped(scale, x, y), self.iris.mapped(scale, x, y), self.visible, window)
 
-    def on_grid(self) -> Eye:
-        """The eye in cells of `visible`."""
-        window = self.window
-        return self.mapped(1 / window.step, -window.x / window.step, -window.y / window.step)
-
     def resized(self, scale: float) -> Eye:
         """Where the eye is after `cv2.resize` by `scale`."""
         return self.mapped(scale, (scale - 1) / 2, (scale - 1) / 2)

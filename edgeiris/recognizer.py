@@ -96,7 +96,7 @@ class Recognizer:
     def template(self, image: Image) -> Template:
         """Raises `UnusableImage` if no iris can be read."""
         template = make_template(image := as_image(image), self.method)
-        return replace(template, cue=self.screener.cue(image, template))
+        return replace(template, cue=self.screener.cue(image, template)) if self.screener.cue_size else template
 
     def live_template(self, image: Image) -> Template:
         """Like `template`, but a paper print is unusable too, with reason `spoof`."""

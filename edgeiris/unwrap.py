@@ -21,24 +21,34 @@ _FAINTEST = 0.004  # log brightness; flatter than this is not stretched into tex
 
 def unwrap(frame: Pyramid, eye: Eye, rays: Array = RAYS, across: Array = ACROSS) -> Array:
     """The strip: log brightness less its local mean, scaled by its typical deviation."""
-    fine = frame.sample(*sheet(eye, rays, across), step=eye.iris.radius / 100)
+    rims, window = _rims(eye, rays), eye.window
+    fine = frame.sample(*_between(rims, across), step=eye.iris.radius / 100)
     tones = cv2.resize(cv2.LUT(fine, _LOG), (COLUMNS, ROWS), interpolation=cv2.INTER_AREA)
 
     # The mask is too coarse to follow the two rims, which the outlines already give: ask it a little way inside.
-    cells = rays[::2], np.minimum(np.maximum(across[::2], 0.12), 0.88)
-    shown = cv2.remap(eye.visible, *sheet(eye.on_grid(), *cells), cv2.INTER_LINEAR) > VISIBLE
+    rims, inside = rims[..., ::2], np.minimum(np.maximum(across[::2], 0.12), 0.88)
+    cells = (rims - np.array((window.x, window.y), np.float32)[:, None, None]) / window.step
+    shown = cv2.remap(eye.visible, *_between(cells, inside), cv2.INTER_LINEAR) > VISIBLE
     (height, width), iris = frame.shape, eye.iris
     if min(iris.x, iris.y, width - 1 - iris.x, height - 1 - iris.y) < iris.radius:
-        xs, ys = sheet(eye, *cells)
+        xs, ys = _between(rims, inside)
         shown &= (xs >= 0) & (ys >= 0) & (xs <= width - 1) & (ys <= height - 1)
     return _normalised(tones, shown)
 
 
 def sheet(eye: Eye, rays: Array, across: Array) -> tuple[Array, Array]:
     """Frame positions: a row for each share of the way `across` the iris, and a column for each ray."""
-    blend = np.array((1 - across, across)).T
-    (pupil_xs, pupil_ys), (iris_xs, iris_ys) = eye.pupil.points(rays), eye.iris.points(rays)
-    return blend @ np.array((pupil_xs, iris_xs)), blend @ np.array((pupil_ys, iris_ys))
+    return _between(_rims(eye, rays), across)
+
+
+def _rims(eye: Eye, rays: Array) -> Array:
+    """2×2×N: x, then y, of the pupil's outline and of the iris's."""
+    return np.array((eye.pupil.points(rays), eye.iris.points(rays))).swapaxes(0, 1)
+
+
+def _between(rims: Array, across: Array) -> tuple[Array, Array]:
+    xs, ys = np.array((1 - across, across)).T @ rims
+    return xs, ys
 
 
 def _normalised(tones: Array, shown: Array) -> Array:

@@ -6,7 +6,7 @@ import pytest
 
 torch = pytest.importorskip("torch", reason="needs the export extra")
 
-from tests.library.test_first_bundle import FIRST_BUNDLE
+from tests.stored.test_stored import STORED
 
 from edgeiris import Recognizer, code
 from edgeiris.bundle import Bundle
@@ -81,7 +81,7 @@ def test_effort_widens_the_batches_before_it_adds_steps(tmp_path):
     assert ([run.widening for run in runs], steps) == ([1, 1, 16, 16], [50, 100, 100, 200])
 
 
-@pytest.mark.parametrize("folder", [PACKAGED, FIRST_BUNDLE])
+@pytest.mark.parametrize("folder", [PACKAGED, STORED / "bundle-format-1"])
 def test_training_measures_likeness_as_the_product_does(folder, picture):
     recognizer = Recognizer("cpu", bundle=folder)
     templates = [recognizer.template(picture(1, number)) for number in range(2)]
