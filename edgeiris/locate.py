@@ -20,6 +20,8 @@ STRIDE = 16  # the network's sides are multiples of this
 LARGEST_VIEW = 640  # the longer side of the finest look over a large frame
 _FINEST_STEP = 6.7  # frame pixels a view pixel at which a 45 px iris is still found
 _CANDIDATES = 3
+BURNT = 235  # a grey level that only a reflection gives an iris
+_RIM = np.ones((3, 3), np.uint8)  # cells of the mask
 _LEVELS = np.arange(256, dtype=np.float32)
 
 
@@ -39,7 +41,8 @@ def look_closely(frame: Pyramid, guess: Boundary, locator: Locator) -> Eye | Non
     """The eye near `guess`. Looks again, up to twice, while the iris is badly framed."""
     for _ in range(3):
         window = Window.centred(guess.x, guess.y, guess.radius / VIEW_RADIUS, (VIEW, VIEW))
-        pupil_map, iris_map, visible = _look(frame, window, (VIEW, VIEW), locator)
+        view = frame.view(window.matrix(), (VIEW, VIEW))
+        pupil_map, iris_map, visible = _look(view, locator)
         grid = window.halved()
         irises, pupils = _discs(iris_map, grid, 1), _discs(pupil_map, grid, 1)
         if not irises or not pupils:
@@ -50,7 +53,7 @@ def look_closely(frame: Pyramid, guess: Boundary, locator: Locator) -> Eye | Non
         if drift < 0.2 * iris.radius:
             inside = math.hypot(pupil.x - iris.x, pupil.y - iris.y) + pupil.radius < 0.95 * iris.radius
             plausible = inside and pupil.radius > 0.1 * iris.radius and certainty > 0.8
-            return Eye(pupil, guess, visible, grid) if plausible else None
+            return Eye(pupil, guess, _without_glare(visible, view, iris_map - pupil_map), grid) if plausible else None
     return None
 
 
@@ -62,15 +65,21 @@ def _guesses(frame: Pyramid, locator: Locator) -> Iterator[Boundary]:
     while True:
         rows, columns = (STRIDE * math.ceil(side / step / STRIDE - 1e-6) for side in (height, width))
         window = Window.centred((width - 1) / 2, (height - 1) / 2, step, (rows, columns))
-        iris_map = _look(frame, window, (rows, columns), locator)[1]
+        iris_map = _look(frame.view(window.matrix(), (rows, columns)), locator)[1]
         yield from (disc for disc, _ in _discs(iris_map, window.halved(), _CANDIDATES))
         if step <= finest:
             return
         step = step / 3 if step > 5 * finest else finest
 
 
-def _look(frame: Pyramid, window: Window, shape: tuple[int, int], locator: Locator) -> Array:
-    return np.asarray(locator(brightness(frame.view(window.matrix(), shape))[None, None])[0])
+def _look(view: Image, locator: Locator) -> Array:
+    return np.asarray(locator(brightness(view)[None, None])[0])
+
+
+def _without_glare(visible: Array, view: Image, ring: Array) -> Array:
+    """Hide a reflection's bright rim too. Two eyes that each show one look alike to the pair network."""
+    burnt = (cv2.resize(view, visible.shape, interpolation=cv2.INTER_AREA) >= BURNT) & (ring > 0.5)
+    return visible * (cv2.dilate(burnt.view(np.uint8), _RIM) == 0) if burnt.any() else visible
 
 
 def _discs(chances: Array, grid: Window, most: int) -> list[tuple[Boundary, float]]:

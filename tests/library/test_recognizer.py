@@ -153,3 +153,12 @@ def test_saving_a_bundle_never_destroys_other_files(recognizer, tmp_path):
     for _ in range(2):
         recognizer.bundle.save(tmp_path / "bundle")
     assert Bundle.load(tmp_path / "bundle").id == recognizer.bundle.id
+
+
+def test_a_reflection_is_masked_with_its_rim(recognizer, picture):
+    image = picture(1, 0)
+    iris = recognizer.template(image).eye.iris
+    spot = cv2.circle(np.zeros_like(image), (round(iris.x + 0.7 * iris.radius), round(iris.y)), 26, 255, -1)
+    strip = recognizer.template(cv2.add(image, cv2.GaussianBlur(spot, (0, 0), 2))).strip
+    around = np.roll(strip, 20, 1)[:, :40]
+    assert np.mean(around == 0) > 0.3 and np.sum(around > 120) < 10

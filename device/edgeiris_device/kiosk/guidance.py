@@ -7,6 +7,7 @@ import numpy as np
 
 from edgeiris.arrays import Image
 from edgeiris.geometry import Boundary, Eye, Pyramid, Window
+from edgeiris.locate import BURNT
 from edgeiris.template import Quality, Template
 
 GOOD = "good"
@@ -17,7 +18,6 @@ _AMPLE_VISIBLE = 0.6
 _MOST_MOVE = 0.25  # iris radii between two looks
 _MOST_GLARE = 0.005  # share of the eye's surroundings
 _IN_FRAME = 0.8  # iris radii; a close-up camera such as the JPC1000 mostly cuts off the top or the bottom
-_BURNT = 235
 _AROUND = (72, 96)  # cells over 3×4 iris radii
 
 
@@ -47,11 +47,11 @@ def glare(image: Image, eye: Eye) -> float:
     """The share of the eye's surroundings that is burnt out, as by a lens's reflection, beyond the pupil's glints."""
     window = Window.centred(eye.iris.x, eye.iris.y, eye.iris.radius / 24, _AROUND)
     view = Pyramid(image).view(window.matrix(), _AROUND)
-    burnt = (view >= _BURNT).view(np.uint8) & (eye.pupil.depth(*window.positions(_AROUND)) < 0)
+    burnt = (view >= BURNT).view(np.uint8) & (eye.pupil.depth(*window.positions(_AROUND)) < 0)
     near, wider = (cv2.dilate(burnt, np.ones((side, side), np.uint8)) for side in (3, 7))
     rim = view[wider > near]
     # A reflection ends sharply. Skin, or the white of the eye, that a bright picture burns out fades away.
-    return float(burnt.mean()) if rim.size and np.quantile(rim, 0.7) < 0.8 * _BURNT else 0.0
+    return float(burnt.mean()) if rim.size and np.quantile(rim, 0.7) < 0.8 * BURNT else 0.0
 
 
 def merit(template: Template) -> float:
