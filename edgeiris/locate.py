@@ -78,7 +78,7 @@ def _look(view: Image, locator: Locator) -> Array:
 
 def _without_glare(visible: Array, view: Image, ring: Array) -> Array:
     """Hide a reflection's bright rim too. Two eyes that each show one look alike to the pair network."""
-    burnt = (cv2.resize(view, visible.shape, interpolation=cv2.INTER_AREA) >= BURNT) & (ring > 0.5)
+    burnt = (cv2.resize(view, visible.shape) >= BURNT) & (ring > 0.5)
     return visible * (cv2.dilate(burnt.view(np.uint8), _RIM) == 0) if burnt.any() else visible
 
 

@@ -10,6 +10,7 @@ from edgeiris.screening.block import Block
 from edgeiris.template import Template
 
 SCREENERS = ("bits", "layer19", "som")
+_SAMPLE_STEP = 8
 
 
 class Screener(Protocol):
@@ -33,8 +34,7 @@ def shortlist(screener: Screener, probe: Template, blocks: Sequence[Block], thre
 
 
 def _nearest(distances: Array, count: int) -> Array:
-    """The positions of the `count` smallest, in rising order. This is several times faster than `argpartition`."""
-    limit = np.partition(distances, count - 1)[count - 1]
-    within = np.flatnonzero(distances <= limit)
-    tied = np.flatnonzero(distances[within] == limit)
-    return np.delete(within, tied[: len(within) - count])
+    """The positions of the `count` smallest, in rising order. A sample rules most out first, which is faster."""
+    sample = distances[:: max(1, min(_SAMPLE_STEP, len(distances) // count))]
+    near = np.flatnonzero(distances <= np.partition(sample, count - 1)[count - 1])  # at least `count` of them
+    return np.sort(near[np.argsort(distances[near], kind="stable")[:count]])

@@ -17,7 +17,7 @@ from edgeiris.template import Template
 
 _COARSE = np.array([-9, -3, 3, 9])
 _AROUND = np.argsort(np.abs(code.TURNS - _COARSE[:, None]), kind="stable")[:, :8]  # for each, its nearest `TURNS`
-_PASSED = 0.025  # of the sketches, at each coarse turn
+_PASSED = 0.028  # of the sketches, at each coarse turn
 _SAMPLED = 2048  # distances, or a few more, from which the limit for passing is set
 _FEWEST_STAGED = 1024  # templates; with fewer, the first stage saves nothing
 _BEYOND = 4096  # any distance between signs
@@ -46,7 +46,7 @@ def _unbiased(cells: Array) -> Array:
 
 
 def _in_one_stage(signs: code.Packed, block: Block) -> Array:
-    return _at_best_turn(block.signs, signs)
+    return _least(signs.hamming(block.signs))
 
 
 def _in_two_stages(sketches: Array, signs: list[code.Packed], block: Block) -> Array:
@@ -55,12 +55,13 @@ def _in_two_stages(sketches: Array, signs: list[code.Packed], block: Block) -> A
     sample = by_turn[:, :: max(1, by_turn.size // _SAMPLED)].ravel()
     rank = int(_PASSED * len(sample)) if len(block) >= _FEWEST_STAGED else -1
     limit = np.partition(sample, rank)[rank]
+    coarse, rows = np.divmod(np.flatnonzero(by_turn <= limit).astype(np.uint32), len(block))
+    parts = np.split(block.signs.take(rows, 0), np.searchsorted(coarse, range(1, len(signs))))
     distances = by_turn.min(0) + _BEYOND
-    for coarse, fine in zip(by_turn, signs, strict=True):
-        if len(passed := np.flatnonzero(coarse <= limit)):
-            distances[passed] = np.minimum(distances[passed], _at_best_turn(block.signs.take(passed, 0), fine))
+    fine = [turns.hamming(part) for turns, part in zip(signs, parts, strict=True) if len(part)]
+    np.minimum.at(distances, rows, _least(np.concatenate(fine)))
     return np.asarray(distances)
 
 
-def _at_best_turn(rows: Array, turns: code.Packed) -> Array:
-    return np.asarray(reduce(np.minimum, turns.hamming(rows).T))  # NumPy's own minimum is slow along short rows
+def _least(by_turn: Array) -> Array:
+    return np.asarray(reduce(np.minimum, by_turn.T))  # NumPy's own minimum is slow along short rows

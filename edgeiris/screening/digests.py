@@ -11,7 +11,8 @@ from edgeiris.arrays import Array
 
 _STEP = 4  # columns from one cell of the sketch to the next
 _REACH = 6  # columns that the blur takes in on each side
-_SLOW = slice(1, 7)  # the cycles round the ring that it lets through
+_PHASES = np.outer(range(7), np.linspace(0, 2 * np.pi, code.COLUMNS, endpoint=False))  # it lets six cycles through
+_WAVES = np.array([np.cos(_PHASES), np.sin(_PHASES)], np.float32)
 _AT_ONCE = 32  # codes, so that their votes stay in the processor's cache
 
 
@@ -56,8 +57,10 @@ def sketches(codes: Array) -> Array:
 
 def sketch_holds(one_code: Array) -> bool:
     """Whether the slow part of a code has at least its share of the power. The classic path's filters remove it."""
-    power = np.square(np.abs(np.fft.rfft(code.trits(one_code).astype(np.float32), axis=0))).sum(1)
-    return bool(power[_SLOW].mean() >= power[1:].mean())
+    trits = code.trits(one_code).astype(np.float32)
+    power = np.square(_WAVES @ trits).sum((0, 2))
+    others = (code.COLUMNS * np.vdot(trits, trits) - power[0]) / (code.COLUMNS - 1)  # by Parseval's theorem
+    return bool(power[1:].mean() >= others)
 
 
 def _cells(codes: Array) -> Array:

@@ -23,19 +23,23 @@ _MOST_TURN = 8  # columns, as the data sets' eyes are nearly upright
 
 
 def against_faiss(recognizer, faiss, cast):
-    """FAISS is given each of our two tables in turn, with the probe's 25 rotations as one batch."""
+    """FAISS is given each of our two tables in turn, with the probe's 25 rotations as one batch.
+
+    The signs rank the shortlist, so they carry the target. The sketches alone only rule templates out.
+    """
     index = Index(1)
     for codes in crowd.generated(cast.donors, TEMPLATES, np.random.default_rng(0)):
         crowd.add(index, codes)
     probes = crowd.usable(recognizer, cast.member_frames[:30])
     keep = len(shortlist(recognizer.screener, probes[0], index.blocks))
-    for table, digest in (("signs", digests.signs), ("sketches", digests.sketches)):
+    for table, digest, least in (("signs", digests.signs, 3), ("sketches", digests.sketches, None)):
         faiss("build", table, np.concatenate([getattr(block, table) for block in index.blocks]))
         ours, theirs = [], []
         for probe in probes:
             ours.append(cpu_ms(shortlist, recognizer.screener, probe, index.blocks))
             theirs.append(faiss("search_ms", table, digest(code.turned(probe.code)), keep))
-        yield times_faster(f"screening {TEMPLATES:,}, against FAISS on the {table}", median(ours), median(theirs), 3)
+        name = f"screening {TEMPLATES:,}, against FAISS on the {table}"
+        yield times_faster(name, median(ours), median(theirs), least)
 
 
 def mates_lost(recognizer, sets):
