@@ -6,8 +6,6 @@ import pytest
 
 torch = pytest.importorskip("torch", reason="needs the export extra")
 
-from tests.stored.test_stored import STORED
-
 from edgeiris import Recognizer, code
 from edgeiris.bundle import Bundle
 from edgeiris.home import PACKAGED
@@ -21,6 +19,7 @@ from edgeiris_export.encoder import train as encoder_training
 from edgeiris_export.encoder.network import EncoderNet
 from edgeiris_export.locator import labels, matching
 from edgeiris_export.loop import Phase, Run, fit
+from tests.stored.test_stored import STORED
 
 torch.set_num_threads(1)
 
