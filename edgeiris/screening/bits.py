@@ -17,7 +17,7 @@ from edgeiris.template import Template
 
 _COARSE = np.array([-9, -3, 3, 9])
 _AROUND = np.argsort(np.abs(code.TURNS - _COARSE[:, None]), kind="stable")[:, :8]  # for each, its nearest `TURNS`
-_PASSED = 0.028  # of the sketches, at each coarse turn
+_PASSED = 0.03  # of the sketches, at each coarse turn
 _SAMPLED = 2048  # distances, or a few more, from which the limit for passing is set
 _FEWEST_STAGED = 1024  # templates; with fewer, the first stage saves nothing
 _BEYOND = 4096  # any distance between signs
@@ -25,7 +25,7 @@ _BALANCED = 0x55
 
 
 class BitScreener:
-    name, share, fewest, cue_size = "bits", 0.001, 32, 0
+    name, share, fewest, cue_size = "bits", 0.002, 32, 0
 
     def cue(self, image: Image, template: Template) -> Array:
         return template.cue
