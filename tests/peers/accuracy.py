@@ -10,11 +10,11 @@ from edgeiris.evaluation import pairs
 from edgeiris.evaluation.open_set import open_set
 from edgeiris.parallel import in_order
 from edgeiris.spoof import signs
+from tests.library.test_real_images import MOST_FNMR
 from tests.peers.degradations import DEGRADATIONS
 from tests.peers.table import Row
 
 FMR = 1e-5
-MOST_FNMR = {"interval": 5e-4, "v1": 5e-4, "iitd": 5e-3, "lamp": 1e-2, "thousand": 6e-3, "mmu1": 5e-3}
 _HALF_OF_THEIRS = ("lamp", "thousand", "mmu1")
 _DEGRADED_SUBJECTS = 100
 _CHECK_EVERY = 250  # images
