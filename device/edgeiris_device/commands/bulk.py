@@ -31,7 +31,8 @@ def bulk(options: Namespace) -> int:
             if report:
                 report.writerow(map(as_cell, astuple(outcome)))
             note = f": {outcome.message}" if outcome.message else ""
-            say(options, asdict(outcome), f"{outcome.row}: {outcome.person}: {outcome.status}{note}")
+            who = ": ".join(filter(None, dict.fromkeys((outcome.row, outcome.person))))
+            say(options, asdict(outcome), f"{who}: {outcome.status}{note}")
             progress(done, len(items))
     complain(", ".join(f"{counts[status]:,} {status}" for status in ("enrolled", "unchanged", "failed")))
     return 2 if counts["failed"] else 0
