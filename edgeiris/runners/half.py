@@ -3,8 +3,9 @@
 from edgeiris.errors import BackendError
 
 PRECISIONS = ("fp16", "fp32")
-# The locator's output decides where every pixel of the strip is sampled, so its rounding would move whole scores.
-_HALVED = ("encoder", "pair")
+# The others' rounding would move whole scores: the locator decides where every pixel of the strip is sampled, and one
+# flipped bit of a code can change the turn at which the pair network is shown two strips.
+_HALVED = ("pair",)
 
 
 def check_precision(precision: str) -> None:

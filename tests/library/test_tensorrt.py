@@ -30,7 +30,7 @@ def test_each_version_builds_and_scores_like_the_cpu(
     monkeypatch.setenv("STANDIN_VERSION", version)
     assert export(["engine", "--out", str(home / "engines"), "--precision", precision]) == 0
     headers = {p.name.split("-")[0]: json.loads(p.read_bytes().partition(b"\n")[0]) for p in home.glob("engines/*")}
-    assert headers["pair"]["half"] == headers["encoder"]["half"] == (precision == "fp16")
+    assert headers["pair"]["half"] == (precision == "fp16") and not headers["encoder"]["half"]
     assert not any(header["tf32"] for header in headers.values())
     with Recognizer(precision=precision) as gpu:
         assert scores(gpu, picture) == pytest.approx(scores(recognizer, picture), rel=0.01, abs=0.2)
