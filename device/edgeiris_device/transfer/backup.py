@@ -4,29 +4,23 @@ import hashlib
 import itertools
 import json
 import os
-import shutil
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.asymmetric.x25519 import X25519PrivateKey
 
-from edgeiris.bundle.home import Home
-from edgeiris.errors import EdgeIrisError, GalleryError
+from edgeiris.errors import EdgeIrisError
 from edgeiris.formats.destination import refuse_other_content
 from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.database import FILE_NAME, Database
-from edgeiris.storage.key_record import adopt
-from edgeiris.storage.keys import KEY_NAME, named_key_file, read_key, write_new_key
-from edgeiris.storage.people import People
+from edgeiris.storage.keys import read_key, write_new_key
 from edgeiris.storage.settings import Setting
 from edgeiris.system.files import replacing
 from edgeiris.system.parallel import Progress
-from edgeiris_device.daemon.systemd import only_daemon
 from edgeiris_device.sealed_box import EPHEMERAL_KEY_BYTES, cipher_for, cipher_from
 
 _MAGIC = b"EIRB"
@@ -34,7 +28,7 @@ _FORMAT = b"\x01"
 _RECOVERY = Setting[str | None]("recovery-key", None)  # its public half, in hex
 _CHUNK = 1 << 20  # bytes
 _TAG = 16  # bytes
-_BESIDE = ("osdp.key", "bundles")  # what else of the home folder is kept; engines are built again
+BESIDE = ("osdp.key", "bundles")  # what else of the home folder is kept; engines are built again
 
 
 def use_recovery_key(database: Database, path: Path) -> bool:
@@ -56,7 +50,7 @@ def back_up(database: Database, path: Path, progress: Progress | None = None) ->
     ephemeral_key, cipher = cipher_for(bytes.fromhex(public), _MAGIC + _FORMAT)
     with tempfile.TemporaryDirectory(prefix=".edgeiris-", dir=path.parent) as scratch, replacing(path, 0o600) as out:
         database.copy_to(snapshot := Path(scratch, FILE_NAME))
-        beside = (own for name in _BESIDE for own in (home / name, *sorted((home / name).rglob("*"))) if own.is_file())
+        beside = (own for name in BESIDE for own in (home / name, *sorted((home / name).rglob("*"))) if own.is_file())
         files = {FILE_NAME: snapshot} | {str(own.relative_to(home)): own for own in beside}
         sizes = {name: own.stat().st_size for name, own in files.items()}
         index = json.dumps({"time": time.time(), "root": database.vault.root.hex(), "files": sizes}).encode()
@@ -69,30 +63,11 @@ def back_up(database: Database, path: Path, progress: Progress | None = None) ->
     return path.stat().st_size
 
 
-def restore(
-    path: Path, recovery_key: Path, home: Home, key_file: Path | None, replace: bool, progress: Progress | None = None
-) -> tuple[int, Path | None]:
-    """Nothing changes until the whole backup has been read. Returns its people, and where the old state now is."""
-    folder = home.folder
+def unpack(path: Path, recovery_key: Path, folder: Path, progress: Progress | None = None) -> tuple[bytes, float]:
+    """Write out a backup's files. Returns the root of its vault, and when it was made."""
     private = _private(recovery_key)
-    with only_daemon(folder), tempfile.TemporaryDirectory(prefix=".restore-", dir=folder) as scratch:
-        if not replace and not _blank(folder, key_file):
-            raise EdgeIrisError(f"{folder}: holds a gallery; add --replace to set it aside")
-        with path.open("rb") as file:
-            root = _unpack(path, _opened(path, file, private), draft := Path(scratch), progress)
-        key = named_key_file(key_file) or folder / KEY_NAME
-        if not named_key_file(key_file) and not key.exists():
-            write_new_key(key)
-        adopt(draft / FILE_NAME, root, read_key(key))
-        with closing(Database(draft, key)) as database:
-            people = People(database).count()
-            AuditLog(database).change("restored")
-        aside = _set_aside(folder)
-        for name in (*_BESIDE, FILE_NAME):
-            if (draft / name).exists():
-                (draft / name).rename(folder / name)
-    os.sync()
-    return people, aside
+    with path.open("rb") as file:
+        return _unpack(path, _opened(path, file, private), folder, progress)
 
 
 def _private(path: Path) -> X25519PrivateKey:
@@ -122,11 +97,11 @@ def _opened(path: Path, file: BinaryIO, private: X25519PrivateKey) -> Iterator[b
         raise EdgeIrisError(f"{path}: {cause}; nothing was changed") from None
 
 
-def _unpack(path: Path, chunks: Iterator[bytes], folder: Path, progress: Progress | None) -> bytes:
+def _unpack(path: Path, chunks: Iterator[bytes], folder: Path, progress: Progress | None) -> tuple[bytes, float]:
     index = json.loads(next(chunks))
     done = 0
     for name, size in index["files"].items():
-        if Path(name).parts[0] not in (FILE_NAME, *_BESIDE) or ".." in Path(name).parts:
+        if Path(name).parts[0] not in (FILE_NAME, *BESIDE) or ".." in Path(name).parts:
             raise EdgeIrisError(f"{path}: holds {name!r}, which no backup does")
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         with replacing(folder / name, 0o600) as file:
@@ -134,22 +109,4 @@ def _unpack(path: Path, chunks: Iterator[bytes], folder: Path, progress: Progres
                 done += file.write(next(chunks))
                 if progress:
                     progress(done, sum(index["files"].values()))
-    return bytes.fromhex(index["root"])
-
-
-def _blank(folder: Path, key_file: Path | None) -> bool:
-    if not (folder / FILE_NAME).exists():
-        return True
-    with suppress(GalleryError), closing(Database(folder, key_file)) as database:
-        return not People(database).count()
-    return False
-
-
-def _set_aside(folder: Path) -> Path | None:
-    names = (f"{FILE_NAME}-shm", f"{FILE_NAME}-wal", FILE_NAME, *_BESIDE)
-    if not (old := [folder / name for name in names if (folder / name).exists()]):
-        return None
-    aside = Path(tempfile.mkdtemp(prefix="before-restore-", dir=folder))
-    for own in old:
-        shutil.move(own, aside)
-    return aside
+    return bytes.fromhex(index["root"]), index["time"]

@@ -4,7 +4,7 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from edgeiris.bundle.home import Home
-from edgeiris_device.cli.arguments import DEFAULT_CONFIG
+from edgeiris_device.cli.arguments.shared import DEFAULT_CONFIG
 from edgeiris_device.cli.checks import examine
 from edgeiris_device.cli.commands.opening import say
 

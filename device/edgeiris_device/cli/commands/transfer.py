@@ -1,8 +1,7 @@
-"""export, recovery-key, backup and restore."""
+"""export, recovery-key and backup."""
 
 from argparse import Namespace
 
-from edgeiris.bundle.home import Home
 from edgeiris.errors import EdgeIrisError
 from edgeiris.formats.destination import refuse_other_content
 from edgeiris.storage.people import People
@@ -38,13 +37,3 @@ def backup(options: Namespace) -> None:
     with open_database(options) as database, progress_bar("backing up") as progress:
         size = backups.back_up(database, options.file, progress)
     say(options, {"file": str(options.file), "bytes": size}, f"saved {options.file}, {size / 1e6:,.1f} MB")
-
-
-def restore(options: Namespace) -> None:
-    with progress_bar("restoring") as progress:
-        home = Home.find(options.home)
-        people, old = backups.restore(
-            options.file, options.recovery_key, home, options.key_file, options.replace, progress
-        )
-    note = f"; what was here is in {old}, to delete once all is well" if old else ""
-    say(options, {"people": people, "set_aside": old and str(old)}, f"restored a gallery of {people:,}{note}")

@@ -1,0 +1,42 @@
+"""fleet."""
+
+from pathlib import Path
+
+from edgeiris.system.console import positive
+from edgeiris_device.cli.arguments.shared import Commands, add_command, add_group
+
+
+def add_to(commands: Commands) -> None:
+    actions = add_group(commands, "fleet", "share people and rules between kiosks and doors")
+    summaries = {
+        "status": "list the site's devices",
+        "init": "found a site, with this device as its first kiosk",
+        "request": "ask to be paired, by a file to carry to a kiosk",
+        "admit": "put a device on the roster, from its request",
+        "export": "save the roster and every change, for a USB stick",
+        "import": "take in such a file",
+        "distrust": "shut out a lost or stolen device, and rotate the site key",
+        "rotate": "rotate the site key",
+        "broker": "write Mosquitto's configuration and certificates",
+    }
+    action = {name: add_command(actions, name, f"fleet.fleet_{name}", summary) for name, summary in summaries.items()}
+    for name in ("request", "admit", "export", "import"):
+        action[name].add_argument("file", type=Path, metavar="FILE")
+    for name in ("init", "admit", "distrust", "rotate", "broker"):
+        action[name].add_argument(
+            "--authority", type=Path, required=True, metavar="FILE", help="keep it off the device"
+        )
+    for name in ("init", "request"):
+        action[name].add_argument("--name", required=True, help="of this device, such as 'Front door'")
+    action["admit"].add_argument("--code", required=True, help="that the device showed with its request")
+    action["admit"].add_argument("--role", choices=("door", "kiosk"), default="door")
+    action["import"].add_argument("--site", metavar="CODE", help="the first time: the code that the kiosk shows")
+    action["distrust"].add_argument("device", metavar="NAME_OR_CODE")
+    action["distrust"].add_argument(
+        "--since", required=True, metavar="DATE_OR_TIME", help="when it was last safe, or now"
+    )
+    action["distrust"].add_argument("--undo", action="store_true", help="the changes that it has sent since then")
+    action["broker"].add_argument("folder", type=Path, metavar="DIR")
+    action["broker"].add_argument("--host", action="append", required=True, help="as the devices name the broker")
+    action["broker"].add_argument("--port", type=positive, default=8883)
+    action["broker"].add_argument("--at", type=Path, metavar="DIR", help="where the folder will be on the broker")
