@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import product
 
 import cv2
 import numpy as np
@@ -15,12 +16,14 @@ from edgeiris.errors import EdgeIrisError, UnusableImage
 from edgeiris.matching import code
 from edgeiris.matching.calibration import Calibration, traits
 from edgeiris.matching.pair import verify
+from edgeiris.pipeline.geometry import Boundary
 from edgeiris.pipeline.template import Method, Template, make_template
 from edgeiris.runners import Runner
 from edgeiris.system.parallel import in_order
 from edgeiris_export.corpus import Photo
 from edgeiris_export.degrade import Optics, add_glare
 from edgeiris_export.seeds import seeded
+from edgeiris_export.workers import each
 
 CONDITIONS = {
     "clean": Optics(),
@@ -46,8 +49,9 @@ class Group:
     """All pairs of one camera's held-out images under one condition."""
 
     name: str
-    templates: list[Template]
-    pairs: Array  # 2×P positions in `templates`
+    codes: Array
+    strips: list[Array]
+    pairs: Array  # 2×P positions in `codes`
     genuine: Array  # P
     similarity: Array
     turns: Array
@@ -116,19 +120,27 @@ def miss_rate(groups: Sequence[Group], calibration: Calibration) -> float:
 
 def compare_groups(seed: int, photos: Sequence[Photo], method: Method) -> list[Group]:
     """A mirrored eye is a stranger to everybody else, so each image also stands mirrored, for four times the pairs."""
-    groups = []
     cameras = sorted({photo.camera for photo in photos})
-    with tqdm(desc="calibrating", total=len(cameras) * len(CONDITIONS)) as bar:
-        for camera in cameras:
-            own = [photo for photo in photos if photo.camera == camera][:_MOST_IMAGES]
-            images = [photo.image for photo in own]
-            clean = list(in_order(partial(_template, method=method), images))
-            for condition in CONDITIONS:
-                views = [(at, mirror) for at in range(len(own)) for mirror in (False, True)]
-                look = partial(_seen, seed, images, clean, condition, method)
-                groups.append(_group(f"{camera}, {condition}", own, views, list(in_order(look, views))))
-                bar.update()
-    return [group for group in groups if (~group.genuine).sum() >= 2 * _FEWEST]
+    shots = [[photo for photo in photos if photo.camera == camera][:_MOST_IMAGES] for camera in cameras]
+    used = [photo for own in shots for photo in own]
+    found = dict(zip(used, each("reading", lambda at: _with_iris(used[at].image, method), len(used)), strict=True))
+    jobs = list(product(shots, CONDITIONS))
+
+    def compare(number: int) -> Group:
+        own, condition = jobs[number]
+        views = list(product(range(len(own)), (False, True)))
+        seen = (
+            _seen(seeded(seed, condition, 2 * at + mirror), *found[own[at]], condition, mirror) for at, mirror in views
+        )
+        templates = [None if image is None else _template(image, method) for image in seen]
+        return _group(f"{own[0].camera}, {condition}", own, views, templates)
+
+    return [group for group in each("calibrating", compare, len(jobs)) if (~group.genuine).sum() >= 2 * _FEWEST]
+
+
+def _with_iris(image: Image, method: Method) -> tuple[Image, Boundary | None]:
+    template = _template(image, method)
+    return image, template.eye.iris if template else None
 
 
 def _template(image: Array, method: Method) -> Template | None:
@@ -138,21 +150,12 @@ def _template(image: Array, method: Method) -> Template | None:
         return None
 
 
-def _seen(
-    seed: int,
-    images: Sequence[Image],
-    clean: Sequence[Template | None],
-    condition: str,
-    method: Method,
-    view: tuple[int, bool],
-) -> Template | None:
-    at, mirror = view
-    if not (found := clean[at]):
+def _seen(rng: np.random.Generator, image: Image, iris: Boundary | None, condition: str, mirror: bool) -> Image | None:
+    if not iris:
         return None
-    rng, image, iris = seeded(seed, condition, 2 * at + mirror), images[at], found.eye.iris
     if condition == "glare":
         image = add_glare(rng, image, iris.x, iris.y, iris.radius)[0]
-    return _template(CONDITIONS[condition].apply(rng, cv2.flip(image, 1) if mirror else image, iris.radius)[0], method)
+    return CONDITIONS[condition].apply(rng, cv2.flip(image, 1) if mirror else image, iris.radius)[0]
 
 
 def _group(name: str, photos: Sequence[Photo], views: list[tuple[int, bool]], made: list[Template | None]) -> Group:
@@ -161,8 +164,9 @@ def _group(name: str, photos: Sequence[Photo], views: list[tuple[int, bool]], ma
     mirrored, usable = np.array([mirror for _, mirror in views]), np.array([template is not None for template in made])
     templates = [template for template in made if template]
     similarity, turns = np.zeros((2, len(templates), len(templates)), np.float32)
+    codes, strips = np.array([own.code for own in templates]), [own.strip for own in templates]
     if templates:
-        for rows, columns, block, block_turns in code.all_similarities(np.stack([t.code for t in templates])):
+        for rows, columns, block, block_turns in code.all_similarities(codes):
             similarity[rows, columns], turns[rows, columns] = block, block_turns
     possible = sum(count * (count - 1) // 2 for count in np.bincount(eyes[~mirrored]).tolist())
     eyes, people, mirrored = eyes[usable], people[usable], mirrored[usable]
@@ -173,18 +177,19 @@ def _group(name: str, photos: Sequence[Photo], views: list[tuple[int, bool]], ma
     at = tuple(pairs)
     zeros = np.zeros(pairs.shape[1], np.float32)
     lost = possible - int(same[at].sum())
-    return Group(name, templates, pairs, same[at], similarity[at], turns[at].astype(np.int8), lost, zeros, zeros.copy())
+    best = similarity[at], turns[at].astype(np.int8)
+    return Group(name, codes, strips, pairs, same[at], *best, lost, zeros, zeros.copy())
 
 
 def _fit_spreads(groups: Sequence[Group]) -> Calibration:
     """Regress, on each code's traits, the similarity that one in a hundred of its strangers reaches."""
     rows, targets = [], []
     for group in groups:
-        square = np.full((len(group.templates),) * 2, np.nan, np.float32)
+        square = np.full((len(group.codes),) * 2, np.nan, np.float32)
         first, second = group.pairs[:, ~group.genuine]
         square[first, second] = square[second, first] = group.similarity[~group.genuine]
         reached = np.log(np.maximum(np.nanquantile(square, 0.99, axis=1), 0.1))
-        own = traits(np.stack([template.code for template in group.templates]))
+        own = traits(group.codes)
         # A pair's spread is the geometric mean of its two codes', and the other code is a typical one of the group.
         rows.append((own + own.mean(0)) / 2)
         targets.append(reached)
@@ -197,7 +202,7 @@ def _fit_spreads(groups: Sequence[Group]) -> Calibration:
 
 def weigh(groups: Sequence[Group], calibration: Calibration) -> None:
     for group in groups:
-        spreads = calibration.spreads(np.stack([template.code for template in group.templates]))
+        spreads = calibration.spreads(group.codes)
         group.evidence = calibration.code_evidence(group.similarity, *spreads[group.pairs]).astype(np.float32)
 
 
@@ -205,7 +210,7 @@ def ask_pair_network(groups: Sequence[Group], calibration: Calibration, runner: 
     def ask(group: Group) -> None:
         plain = group.genuine & (group.evidence > _PLAIN * calibration.gate)
         asked, group.opinions[plain] = (group.evidence >= calibration.gate) & ~plain, 1
-        strips = [template.strip for template in group.templates]
+        strips = group.strips
         pairs = [
             (strips[i], strips[j], int(k)) for i, j, k in zip(*group.pairs[:, asked], group.turns[asked], strict=True)
         ]
