@@ -62,6 +62,7 @@ class Recognizer:
     `threads` bounds the threads of batch work, and OpenCV's for the whole process; None uses up to eight cores.
     `home` is a folder whose installed bundle is used, and where engines are cached; without it the packaged bundle is.
     `bundle` names another bundle. `auto` falls back to the classic path only from one that was not named.
+    With a `home`, any bundle but the packaged one must first keep its promise on drawn strangers, once.
     """
 
     def __init__(
@@ -87,7 +88,7 @@ class Recognizer:
         self.runner: Runner = classic.NoNetworks()
         if backend != "classic":
             try:
-                self.bundle, self.runner = _networks(bundle or (Home.find(home).bundle_folder() if home else PACKAGED))
+                self.bundle, self.runner = _networks(bundle, Home.find(home) if home else None)
             except (BundleError, BackendError) as error:
                 if backend != "auto" or bundle:
                     raise
@@ -229,10 +230,15 @@ def _best(faces: Sequence[Face]) -> Template:
     return max(templates, key=merit) if len(templates) > 1 else templates[0]
 
 
-def _networks(source: Bundle | str | os.PathLike[str]) -> tuple[Bundle, Runner]:
+def _networks(named: Bundle | str | os.PathLike[str] | None, home: Home | None) -> tuple[Bundle, Runner]:
+    source = named or (home.bundle_folder() if home else PACKAGED)
     bundle = source if isinstance(source, Bundle) else Bundle.load(source)
     runner = CpuRunner(bundle.graphs)
     self_test(runner, bundle)
+    if home and source is not PACKAGED:
+        from edgeiris.strangers import require_promise  # it brings the renderer, which few starts need
+
+        require_promise(home, bundle, runner)
     return bundle, runner
 
 

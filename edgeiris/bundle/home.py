@@ -27,6 +27,11 @@ class Home:
         return self.folder / "engines"
 
     @property
+    def checked(self) -> Path:
+        """An empty file for each bundle whose strangers kept the promise on this device. No backup holds these."""
+        return self.folder / "checked"
+
+    @property
     def bundles(self) -> Path:
         return self.folder / "bundles"
 

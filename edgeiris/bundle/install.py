@@ -51,7 +51,7 @@ def _derived(
     home: Home, bundle: Bundle, key_file: KeyFile, progress: Progress | None, force: bool
 ) -> Iterator[Gallery]:
     with (
-        Recognizer("cpu", bundle=bundle) as recognizer,
+        Recognizer("cpu", home=home.folder, bundle=bundle) as recognizer,
         Gallery(home.folder, recognizer, key_file=key_file, progress=progress) as gallery,
     ):
         if (lost := gallery.unreadable_eyes()) and not force:
