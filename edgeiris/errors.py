@@ -34,6 +34,10 @@ class StorageError(GalleryError):
     """The cause is the file or the disk, and not what was asked."""
 
 
+class DamagedRecord(GalleryError):
+    """One sealed value does not open. The rest of the gallery may be sound."""
+
+
 class EnrolmentRefused(EdgeIrisError):
     """Nothing was enrolled. `reason` is a stable name; `dropped` says what was wrong with each image."""
 
