@@ -9,7 +9,7 @@ from pathlib import Path
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from edgeiris.errors import GalleryError
+from edgeiris.errors import DamagedRecord, GalleryError
 from edgeiris.system.files import replacing
 
 KEY_NAME = "gallery.key"
@@ -63,7 +63,7 @@ class Vault:
         try:
             return self._cipher.decrypt(sealed[:_NONCE], sealed[_NONCE:], label.encode())
         except (InvalidTag, ValueError, TypeError):
-            raise GalleryError(f"the gallery's record {label} was altered or damaged; restore a backup") from None
+            raise DamagedRecord(f"the gallery's record {label} was altered or damaged; restore a backup") from None
 
     def blind(self, name: str) -> bytes:
         """A keyed hash, by which a name can be looked up without being stored."""

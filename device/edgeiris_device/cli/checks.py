@@ -62,7 +62,7 @@ def examine(home: Home, key_file: Path | None, config_file: Path | None) -> Iter
             bundle = Bundle.load(home.bundle_folder())
             yield Finding("bundle", "ok", f"{bundle.id}; every file matches its hash")
             yield from (Finding("terms", "note", terms) for terms in bundle.terms)
-            cpu = stack.enter_context(Recognizer("cpu", bundle=bundle))
+            cpu = stack.enter_context(Recognizer("cpu", home=home.folder, bundle=bundle))
         except EdgeIrisError as error:
             yield Finding("cpu" if isinstance(error, BackendError) else "bundle", "fail", str(error))
         else:
