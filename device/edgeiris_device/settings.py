@@ -1,6 +1,8 @@
 """Typed TOML files, in which a mistake names the key and the fix."""
 
 import difflib
+import re
+import reprlib
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,7 +17,10 @@ if sys.version_info >= (3, 11):
 else:
     import tomli as tomllib
 
-_LARGEST = 1 << 20  # bytes
+_LARGEST = 256 << 10  # characters; the parser needs up to 400 times as much
+_DEEPEST = 8  # parts of a dotted key, which costs the parser the square of their number
+_KEY_PART = r"""[ \t]*(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*"""
+_TOO_DEEP = rf"(?m)(?:^|[\[{{,])(?:{_KEY_PART}\.){{{_DEEPEST}}}"
 
 
 class ConfigError(EdgeIrisError):
@@ -48,7 +53,12 @@ class WrongKey(ValueError):
 
 def _beside_file(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
-    return folder / path.expanduser()
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a NUL character")
+    try:
+        return folder / path.expanduser()
+    except RuntimeError:
+        raise ValueError(f"{path.parts[0]} is nobody's home folder; write the whole path") from None
 
 
 RelativePath = Annotated[Path, AfterValidator(_beside_file)]  # to the file's own folder
@@ -57,19 +67,31 @@ Settings = TypeVar("Settings", bound=Section)
 
 
 def read_settings(kind: type[Settings], path: Path) -> Settings:
+    table = _read_toml(path)
     try:
-        if path.stat().st_size > _LARGEST:
-            raise ConfigError(f"{path}: larger than {_LARGEST >> 20} MiB; is this the right file?")
-        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
         return kind.model_validate(table, context={"folder": path.absolute().parent})
+    except ValidationError as error:
+        raise ConfigError(f"{path}: {explain(error.errors()[0], table)}") from None
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(_LARGEST + 1)
+        if len(text) > _LARGEST:
+            raise ConfigError(f"{path}: larger than {_LARGEST >> 10} KiB; is this the right file?")
+        if deep := re.search(_TOO_DEEP, text):
+            line = text.count("\n", 0, deep.end()) + 1
+            raise ConfigError(f"{path}, line {line}: a key has over {_DEEPEST} dotted parts; is this the right file?")
+        return tomllib.loads(text)
     except OSError as error:
         raise ConfigError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f'{path}: not valid TOML: {error}; text goes in "straight quotes"') from None
-    except ValidationError as error:
-        raise ConfigError(f"{path}: {explain(error.errors()[0], table)}") from None
+    except (RecursionError, ValueError):
+        raise ConfigError(f"{path}: a value is too long or too deeply nested; is this the right file?") from None
 
 
 def explain(problem: Mapping[str, Any], table: dict[str, Any]) -> str:
@@ -91,5 +113,5 @@ def explain(problem: Mapping[str, Any], table: dict[str, Any]) -> str:
     elif problem["type"] in ("missing", "union_tag_not_found"):
         keys, message = keys if problem["type"] == "missing" else [*keys, "type"], "missing; add it"
     else:
-        message = f"{problem['msg'].replace('Input should', 'should')}, not {problem['input']!r}"
+        message = f"{problem['msg'].replace('Input should', 'should')}, not {reprlib.repr(problem['input'])}"
     return f"{'.'.join(keys)}: {message}" if keys else message

@@ -19,15 +19,19 @@ from edgeiris.arrays import Array, Image
 from edgeiris.errors import UnusableImage
 from edgeiris.formats import iso
 from edgeiris.formats.colour import refuse_colour, to_grey
-from edgeiris.formats.names import natural_order
+from edgeiris.formats.names import is_hidden, natural_order
 from edgeiris.pipeline.faces import Side
 
 _RECORD_SUFFIXES = frozenset({".iir", ".iso"})
 SUFFIXES = _RECORD_SUFFIXES | {".png", ".jpg", ".jpeg", ".jp2", ".bmp", ".tif", ".tiff", ".pgm", ".ppm", ".pnm"}
 MAX_PIXELS = 25_000_000
+_LONGEST_SIDE = 16_384  # pixels
+_LARGEST_FILE = 256 << 20  # bytes
 _FORMATS = ("PNG", "JPEG", "BMP", "PPM", "TIFF", "JPEG2000")
 _EITHER_ORDER = np.array([[0.2, 0.6, 0.2, 0.0]])  # the channels' shares of grey, alike for RGB and BGR
-_TOO_LARGE = f"the image has over {MAX_PIXELS // 10**6} million pixels; crop it to the eye"
+_TOO_LARGE = (
+    f"the image has over {MAX_PIXELS // 10**6} million pixels, or a side of over {_LONGEST_SIDE:,}; crop it to the eye"
+)
 
 
 Source = Image | str | os.PathLike[str] | bytes  # a picture, a file's path, or a file's content
@@ -51,7 +55,7 @@ def read_pixels(path: str | os.PathLike[str] | bytes) -> Array:
             name = "FILE" if isinstance(path, bytes) else path
             raise UnusableImage("ambiguous", f"the record holds {len(parts)} images; name one, as in {name}#1")
         (part,) = parts.values()
-        _check_size(part.width * part.height)
+        _check_size(part.width, part.height)
         file.seek(part.start)
         content = file.read(part.size)
         pixels = to_eight_bits(part.raw(content)) if part.encoding == "raw" else _decode(io.BytesIO(content))
@@ -81,6 +85,8 @@ def _opened(path: str | os.PathLike[str] | bytes) -> Iterator[tuple[BinaryIO, di
             warnings.simplefilter("ignore")  # Pillow warns of large images and odd metadata; neither is ours to print
             if not (start := file.peek(len(iso.MAGIC))):
                 raise UnusableImage("empty", "the file is empty")
+            if (len(path) if isinstance(path, bytes) else os.fstat(file.fileno()).st_size) > _LARGEST_FILE:
+                raise UnusableImage("too_large", f"the file is over {_LARGEST_FILE >> 20} MiB")
             parts = dict(enumerate(iso.read_parts(file), 1)) if start.startswith(iso.MAGIC) else {}
             if numbered and not (parts := {at: part for at, part in parts.items() if at == int(numbered[2])}):
                 raise UnusableImage("unreadable", f"the file holds no image number {numbered[2]}")
@@ -102,7 +108,7 @@ def _open(path: str | os.PathLike[str] | bytes) -> io.BufferedReader:
 
 def _decode(file: BinaryIO) -> Array:
     with PIL.Image.open(file, formats=_FORMATS) as picture:
-        _check_size(picture.width * picture.height)
+        _check_size(picture.width, picture.height)
         if picture.mode in ("RGB", "RGBA") and picture.format != "BMP" and _has_deep_samples(picture):
             picture.load()  # refuses a cut file, which OpenCV would report on stderr
             file.seek(0)
@@ -117,7 +123,7 @@ def _decode(file: BinaryIO) -> Array:
 def images_in(folder: Path, pattern: str = "*") -> list[Path]:
     """The images in a folder, in name order, without hidden ones."""
     paths = (path for path in folder.glob(pattern) if path.suffix.lower() in SUFFIXES and not path.is_dir())
-    shown = (path for path in paths if not any(part.startswith(".") for part in path.relative_to(folder).parts))
+    shown = (path for path in paths if not any(map(is_hidden, path.relative_to(folder).parts)))
     return [
         Path(part)
         for path in sorted(shown, key=natural_order)
@@ -137,7 +143,7 @@ def as_image(pixels: object) -> Image:
         raise UnusableImage("unreadable", f"expected {kinds}, not {given}")
     if not pixels.size:
         raise UnusableImage("empty", "the image has no pixels")
-    _check_size(pixels.shape[0] * pixels.shape[1])
+    _check_size(pixels.shape[1], pixels.shape[0])
     refuse_colour(pixels := np.ascontiguousarray(pixels))
     return pixels if pixels.ndim == 2 else cv2.transform(pixels, _EITHER_ORDER[:, : pixels.shape[2]])
 
@@ -159,8 +165,8 @@ def to_eight_bits(pixels: Array) -> Image:
     return cv2.convertScaleAbs(samples, alpha=255 / full)
 
 
-def _check_size(pixels: int) -> None:
-    if pixels > MAX_PIXELS:
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS or max(width, height) > _LONGEST_SIDE:
         raise UnusableImage("too_large", _TOO_LARGE)
 
 

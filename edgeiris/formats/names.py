@@ -6,6 +6,14 @@ from pathlib import Path
 from edgeiris.pipeline.faces import Side
 
 SIDE_WORDS: dict[str, Side] = {"l": "left", "left": "left", "r": "right", "right": "right"}
+_SYSTEM_FOLDERS = (
+    r"(?i)system volume information|\$recycle\.bin|recycler|found\.\d{3}|lost\+found|lost\.dir|__macosx|@eadir"
+)
+
+
+def is_hidden(name: str) -> bool:
+    """Whether a file manager would hide it: its name starts with a dot, or an operating system put it there."""
+    return name.startswith(".") or bool(re.fullmatch(_SYSTEM_FOLDERS, name))
 
 
 def side_in_name(name: str) -> Side | None:

@@ -8,6 +8,8 @@ from datetime import date, datetime, timedelta
 _DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _HOLIDAY = 7
 _DAY = 24 * 60
+_NOON = 12 * 60
+_PERIOD = re.compile(r"([a-z,-]+) (\d\d?):([0-5]\d)-(\d\d?):([0-5]\d)")
 _FORM = 'write hours as "mon-fri 08:00-18:00", "sat,sun,holiday 22:00-06:00" or "always"'
 
 
@@ -19,10 +21,9 @@ class Hours:
 
     @classmethod
     def parse(cls, text: str) -> "Hours":
-        plain = re.sub(r"\s*([-,])\s*", r"\1", text.strip().lower().replace("–", "-"))
-        if plain == "always":
+        if _plain(text) == "always":
             return ALWAYS
-        if not (parts := re.fullmatch(r"([a-z,-]+)\s+(\d\d?):([0-5]\d)-(\d\d?):([0-5]\d)", plain)):
+        if not (parts := _PERIOD.fullmatch(_plain(text))):
             raise ValueError(f"cannot read {text!r}; {_FORM}")
         start, end = (int(parts[at]) * 60 + int(parts[at + 1]) for at in (2, 4))
         if start >= _DAY or end > _DAY or start == end:
@@ -40,6 +41,30 @@ class Hours:
 
 
 ALWAYS = Hours(frozenset(range(8)), 0, _DAY)
+
+
+def check_typed(text: str) -> None:
+    """Raises `ValueError` for hours that may have been meant on the 12-hour clock. Stored ones are not asked this."""
+    hours = Hours.parse(text)
+    start, end = hours.start, hours.end % _DAY
+    if not (parts := _PERIOD.fullmatch(_plain(text))) or not all(60 <= time < _NOON + 60 for time in (start, end)):
+        return
+    if end < start:
+        by_day = _clock(start, end + _NOON)
+        literal = f"{_clock(start, _DAY)}, and {_clock(0, end)} on the days after"
+    elif parts[2] in ("1", "2", "3", "4", "5"):  # with no leading zero, these are mostly the afternoon's
+        by_day, literal = _clock(start + _NOON, min(end + _NOON, _DAY)), _clock(start, end)
+    else:
+        return
+    raise ValueError(f"{text!r} can be read in two ways; write {by_day} for the day, or for the night {literal}")
+
+
+def _clock(*minutes: int) -> str:
+    return "-".join(f"{own // 60:02}:{own % 60:02}" for own in minutes)
+
+
+def _plain(text: str) -> str:
+    return re.sub(r" ?([-,]) ?", r"\1", " ".join(text.lower().replace("–", "-").split()))
 
 
 def _days(run: str) -> list[int]:
