@@ -49,7 +49,7 @@ def _read_folder(folder: Path) -> list[Sample]:
 
 def _read_manifest(manifest: Path) -> list[Sample]:
     samples: dict[Path, Sample] = {}
-    for row in read_table(manifest, {name: name for name in ("path", "identity", "mask")}, ["path", "identity"])[1]:
+    for row in read_table(manifest, {name: name for name in ("path", "identity", "mask")}, ["path", "identity"]).rows():
         place, cells = f"{manifest}, line {row.line}", row.cells
         if row.overflows:
             raise EdgeIrisError(f"{place}: more cells than columns; quote a path that holds a comma")

@@ -3,22 +3,27 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from typing import Any
 
 from edgeiris.errors import Dropped, EdgeIrisError, EnrolmentRefused, StorageError
 from edgeiris.gallery.enrolment import Candidate, dropped_from
 from edgeiris.gallery.gallery import Gallery
+from edgeiris.gallery.shots import MOST_IMAGES, Picture
 from edgeiris.storage.people import People
 from edgeiris.system.parallel import in_order
 from edgeiris_device.access.consent import consent
-from edgeiris_device.access.enrolling import enrol
+from edgeiris_device.access.enrolling import UNPROVEN, enrol
+from edgeiris_device.transfer.bulk_cells import EMPLOYEE_NUMBER
 from edgeiris_device.transfer.bulk_list import Item
+
+_IF_TWO = "if these are two people, tell them apart by name or by an employee_number column"
 
 
 @dataclass(frozen=True)
 class Outcome:
     row: str
-    person: str
+    person: str  # as the gallery calls them
     status: str  # enrolled, unchanged or failed
     added: int  # images
     message: str
@@ -26,28 +31,37 @@ class Outcome:
 
 @dataclass
 class _Plan:
-    """All the rows of one name."""
+    """All the rows of one person."""
 
     items: list[Item]
+    name: str
     details: dict[str, Any] = field(default_factory=dict)
+    pictures: list[tuple[Item, Picture]] = field(default_factory=list)
     candidates: list[Candidate] = field(default_factory=list)
     dropped: tuple[Dropped, ...] = ()
     problem: str | None = None
 
 
-def enrol_all(gallery: Gallery, items: Sequence[Item]) -> Iterator[Outcome]:
+def enrol_all(gallery: Gallery, people: Sequence[list[Item]], override: bool = False) -> Iterator[Outcome]:
     """One outcome an item, person by person. Only a gallery that cannot be written stops it."""
-    by_name: dict[str, list[Item]] = {}
-    for item in items:
-        by_name.setdefault(item.name, []).append(item)
-    for plan in in_order(partial(_read, gallery), by_name.values(), gallery.recognizer.threads):
-        if not plan.problem:
-            _store(gallery, plan)
+    enrolled = gallery.people() if any(items[0].number for items in people) else []
+    ids = {person.details[EMPLOYEE_NUMBER]: person.id for person in enrolled if person.details.get(EMPLOYEE_NUMBER)}
+    for plan in in_order(partial(_read, gallery), people, gallery.recognizer.threads):
+        try:
+            if not plan.problem:
+                _store(gallery, plan, ids, override)
+        except StorageError:
+            raise
+        except EdgeIrisError as error:
+            unproven = isinstance(error, EnrolmentRefused) and error.reason == UNPROVEN
+            plan.problem = (
+                f"{error}; list an image of it, or vouch with --override; {_IF_TWO}" if unproven else str(error)
+            )
         yield from _outcomes(plan)
 
 
 def _read(gallery: Gallery, items: list[Item]) -> _Plan:
-    plan = _Plan(items)
+    plan = _Plan(items, items[0].name)
     for item in items:
         clash = [key for key, value in item.details.items() if plan.details.setdefault(key, value) != value]
         if item.problem or clash:  # the row may hold a limit, so the person's other rows wait for it
@@ -56,33 +70,43 @@ def _read(gallery: Gallery, items: list[Item]) -> _Plan:
             )
             return plan
     try:
-        plan.candidates = gallery.candidates([picture for item in items for picture in item.images], threads=1)
+        pictures = ((item, picture) for item in items for picture in item.pictures())
+        plan.pictures = list(islice(pictures, 2 * MOST_IMAGES + 1))  # enough to be refused
+        plan.candidates = gallery.candidates([picture for _, picture in plan.pictures], threads=1)
         plan.dropped = dropped_from(plan.candidates)
     except EnrolmentRefused as refusal:
         plan.problem, plan.dropped = str(refusal), refusal.dropped
+    except EdgeIrisError as error:
+        plan.problem = str(error)
     return plan
 
 
-def _store(gallery: Gallery, plan: _Plan) -> None:
-    name, details = plan.items[0].name, dict(plan.details)
-    if wording := details.pop("consent", None):
-        known = People(gallery.database).find(name)
-        if not known or (known.details.get("consent") or {}).get("text") != wording:
-            details["consent"] = consent(wording)
-    try:
-        plan.candidates = enrol(gallery, name, plan.candidates, details)
+def _store(gallery: Gallery, plan: _Plan, ids: dict[str, str], override: bool) -> None:
+    people, details, number = People(gallery.database), dict(plan.details), plan.items[0].number
+    with gallery.database.writing():
+        if number:
+            plan.name = _name_of(people, plan.name, number, ids.get(number))
+        if wording := details.pop("consent", None):
+            known = people.find(plan.name)
+            if not known or (known.details.get("consent") or {}).get("text") != wording:
+                details["consent"] = consent(wording)
+        plan.candidates = enrol(gallery, plan.name, plan.candidates, details, override)
         plan.dropped = dropped_from(plan.candidates)
-    except StorageError:
-        raise
-    except EdgeIrisError as error:
-        plan.problem = str(error)
+        if len(plan.items) > 1 and not number and any(drop.reason == "mismatch" for drop in plan.dropped):
+            raise EdgeIrisError(f"the rows of this name show different eyes; {_IF_TWO}")
+
+
+def _name_of(people: People, name: str, number: str, person_id: str | None) -> str:
+    """What the gallery calls an employee. Names are unique there, so a namesake's has the number added."""
+    if person := person_id and people.with_id(person_id):
+        return person.name
+    holder = people.find(name)
+    return f"{name} ({number})" if holder and holder.details.get(EMPLOYEE_NUMBER) else name
 
 
 def _outcomes(plan: _Plan) -> Iterator[Outcome]:
-    start = 0
     for item in plan.items:
-        pictures = dict(enumerate(item.images, start))
-        start += len(pictures)
+        pictures = {at: picture for at, (own, picture) in enumerate(plan.pictures) if own is item}
         drops = [drop for drop in plan.dropped if drop.position in pictures]
         notes = [
             f"{pictures[drop.position].name(drop.eye)}: {drop.advice} ({drop.reason})"
@@ -92,4 +116,4 @@ def _outcomes(plan: _Plan) -> Iterator[Outcome]:
         added = 0 if plan.problem else sum(at in pictures for own in plan.candidates for at in own.templates)
         status = "enrolled" if added else "failed" if plan.problem or len(notes) == len(drops) else "unchanged"
         message = "; ".join(filter(None, [item.problem or plan.problem, *notes]))
-        yield Outcome(item.place, item.name, status, added, message)
+        yield Outcome(item.place, item.name if plan.problem else plan.name, status, added, message)

@@ -1,114 +1,123 @@
 """Whom a folder or a CSV file asks to have enrolled."""
 
-import difflib
 import re
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from edgeiris.errors import EdgeIrisError
 from edgeiris.formats.images import images_in
-from edgeiris.formats.names import SIDE_WORDS, natural_order
-from edgeiris.formats.tables import Row, read_table
+from edgeiris.formats.names import SIDE_WORDS, is_hidden, natural_order
+from edgeiris.formats.tables import Row
 from edgeiris.gallery.shots import Picture, pictures_in
 from edgeiris.storage.people import canonical
-
-MOST_ROWS = 500_000
-_SPELLINGS = {
-    "name": ("person", "full_name"),
-    "image": ("images", "path", "file", "filename", "file_name"),
-    "eye": ("side",),
-    "left": ("left_eye", "left_image", "left_images"),
-    "right": ("right_eye", "right_image", "right_images"),
-    "groups": ("group",),
-    "card": ("card_number",),
-    "valid_from": (),
-    "valid_until": ("valid_to", "expires", "expiry"),
-    "suspended": (),
-    "consent": (),
-}
-_COLUMNS = {spelling: name for name, others in _SPELLINGS.items() for spelling in (name, *others)}
-_YES_OR_NO = dict.fromkeys(("yes", "y", "true", "1"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
+from edgeiris_device.transfer.bulk_cells import EMPLOYEE_NUMBER, details_in
+from edgeiris_device.transfer.bulk_columns import read_columns
 
 
-@dataclass
+@dataclass(frozen=True)
+class Layout:
+    """What the operator says about a file, where the file cannot."""
+
+    encoding: str = "utf-8-sig"
+    columns: Mapping[str, str | None] = field(default_factory=dict)  # by heading; None sets it aside
+    consent: Collection[str] = ()  # wordings that mean yes
+    date_order: str | None = None  # dmy or mdy
+
+
+@dataclass(slots=True)
 class Item:
     """One row of a file, or one person's folder."""
 
     place: str  # the line's number, or the folder's name
     name: str
-    images: list[Picture] = field(default_factory=list)
+    folder: Path
+    images: tuple[tuple[str, str | None], ...] = ()  # each cell that names files or folders, and its eye
+    number: str | None = None  # the employee's
     details: dict[str, Any] = field(default_factory=dict)
     problem: str | None = None
 
+    def pictures(self) -> Iterator[Picture]:
+        """Looks at the disk, so it waits until the row's turn."""
+        if not self.images:
+            yield from _pictures(self.folder, None)
+        for cell, eye in self.images:
+            for name in filter(None, map(str.strip, re.split(r"[;|\n]", cell.replace("\\", "/")))):
+                yield from _pictures(self.folder / name, eye)
 
-def read_items(source: Path, encoding: str) -> tuple[list[Item], list[str]]:
-    """The items, and the columns that were not used."""
-    items, unused = (_from_folder(source), []) if source.is_dir() else _from_table(source, encoding)
-    if not items:
+
+def read_people(source: Path, layout: Layout) -> list[list[Item]]:
+    """The items of each person."""
+    people = _by_person(_from_folder(source)) if source.is_dir() else _from_table(source, layout)
+    if not people:
         raise EdgeIrisError(f"{source}: {'holds no folders, one to a person' if source.is_dir() else 'lists nobody'}")
-    return items, unused
+    return people
 
 
 def _from_folder(folder: Path) -> list[Item]:
-    items = [Item(path.name, "", problem="it lies in no person's folder") for path in images_in(folder)]
-    own = (path for path in folder.iterdir() if path.is_dir() and not path.name.startswith((".", "__MACOSX")))
+    items = [Item(path.name, "", folder, problem="it lies in no person's folder") for path in images_in(folder)]
+    own = (path for path in folder.iterdir() if not is_hidden(path.name) and path.is_dir())
     for path in sorted(own, key=natural_order):
-        items.append(item := Item(path.name, path.name))
+        items.append(item := Item(path.name, path.name, path))
         try:
-            item.name, item.images = canonical(path.name), _images(path, None)
+            item.name = canonical(path.name)
         except EdgeIrisError as error:
             item.problem = str(error)
     return items
 
 
-def _from_table(path: Path, encoding: str) -> tuple[list[Item], list[str]]:
-    header, rows = read_table(path, _COLUMNS, ["name"], encoding)
-    if not {"image", "left", "right"} & set(header):
-        raise EdgeIrisError(f"{path}: no column names the images; add image, or left and right")
-    if len(rows) > MOST_ROWS:
-        raise EdgeIrisError(f"{path}: over {MOST_ROWS:,} rows; split it")
-    unused = [name for name in header if name and name not in _SPELLINGS]
-    for name in unused:  # a limit that was silently dropped would admit somebody for too long
-        near = [_COLUMNS[close] for close in difflib.get_close_matches(name, _COLUMNS, 1, 0.8)]
-        if near and near[0] not in header:
-            raise EdgeIrisError(f"{path}: there is no column {name!r}; did you mean {near[0]}?")
-    items = []
-    for row in rows:
-        items.append(item := Item(str(row.line), row.cells.get("name", "")))
-        try:
-            _fill(item, row, path.parent)
-        except EdgeIrisError as error:
-            item.problem = str(error)
-    return items, unused
+def _from_table(path: Path, layout: Layout) -> list[list[Item]]:
+    table = read_columns(path, layout.encoding, layout.columns)
+    folder = path.parent
+    people = _by_person([_item(row, folder, layout) for row in table.rows()])
+    for items in people if "consent" in table.headings else ():
+        if not any(item.problem or "consent" in item.details for item in items):
+            items[0].problem = "their consent is empty; write yes once they have agreed"
+    return people
 
 
-def _fill(item: Item, row: Row, folder: Path) -> None:
-    cells, item.name = row.cells, canonical(item.name)
-    if row.overflows:
-        raise EdgeIrisError("more cells than columns; quote a cell that holds a comma")
-    item.details = {key: cells[key] for key in ("card", "valid_from", "valid_until", "consent") if key in cells}
-    if _YES_OR_NO.get(cells.get("consent", "").lower()) is False:
-        raise EdgeIrisError("the row says that they have not consented")
-    if "groups" in cells:
-        item.details["groups"] = [group.strip() for group in re.split("[,;|]", cells["groups"]) if group.strip()]
-    if "suspended" in cells:
-        if (suspended := _YES_OR_NO.get(cells["suspended"].lower())) is None:
-            raise EdgeIrisError(f"suspended is yes or no, not {cells['suspended']!r}")
-        item.details |= {"suspended": True} if suspended else {}  # an old list must not lift a suspension
-    if "eye" in cells and cells["eye"].lower() not in SIDE_WORDS:
-        raise EdgeIrisError(f"the eye is left or right, not {cells['eye']!r}")
-    for column, side in (("image", SIDE_WORDS.get(cells.get("eye", "").lower())), ("left", "left"), ("right", "right")):
-        cell = cells.get(column, "").replace("\\", "/")
-        for name in filter(None, map(str.strip, re.split(r"[;|\n]", cell))):
-            item.images += _images(folder / name, side)
-    if not item.images:
-        raise EdgeIrisError("no image is named")
+def _item(row: Row, folder: Path, layout: Layout) -> Item:
+    cells = row.cells
+    item = Item(str(row.line), cells.get("name", ""), folder, number=cells.get(EMPLOYEE_NUMBER))
+    try:
+        item.name = canonical(item.name)
+        if row.overflows:
+            raise EdgeIrisError("more cells than columns; quote a cell that holds a comma")
+        item.details = details_in(cells, layout.consent, layout.date_order)
+        if "eye" in cells and cells["eye"].lower() not in SIDE_WORDS:
+            raise EdgeIrisError(f"the eye is left or right, not {cells['eye']!r}")
+        sides = {"image": SIDE_WORDS.get(cells.get("eye", "").lower()), "left": "left", "right": "right"}
+        item.images = tuple((cells[column], side) for column, side in sides.items() if column in cells)
+        if not item.images:
+            raise EdgeIrisError("no image is named")
+    except EdgeIrisError as error:
+        item.problem = str(error)
+    return item
 
 
-def _images(path: Path, eye: str | None) -> list[Picture]:
-    """A file, or all in a folder."""
-    files = images_in(path, "**/*") if path.is_dir() else [path]
+def _by_person(items: list[Item]) -> list[list[Item]]:
+    """The employee number says who somebody is, and the name does where there is none."""
+    numbered = {item.name for item in items if item.number}
+    unclear = numbered.intersection(item.name for item in items if not item.number)
+    people: dict[tuple[str, str], list[Item]] = {}
+    for item in items:
+        key = (item.number, "") if item.number and item.name not in unclear else ("", item.name)
+        people.setdefault(key, []).append(item)
+        if item.name in unclear and not item.number:
+            item.problem = "another row of this name has an employee number; give this one its own"
+        elif item.name != (first := people[key][0]).name:
+            item.problem = f"row {first.place} gives this employee number to {first.name!r}"
+    return list(people.values())
+
+
+def _pictures(path: Path, eye: str | None) -> Iterator[Picture]:
+    """A file's, or those of all in a folder."""
+    try:
+        files = images_in(path, "**/*") if path.is_dir() else [path]
+    except OSError as error:
+        raise EdgeIrisError(f"{path}: {error.strerror}") from None
     if not files:
         raise EdgeIrisError(f"{path}: holds no images")
-    return [picture for file in files for picture in pictures_in(file, eye)]
+    for file in files:
+        yield from pictures_in(file, eye)

@@ -46,17 +46,17 @@ def test_a_list_as_spreadsheets_save_it(files, cli, gallery, tmp_path, text, enc
 def test_each_bad_row_is_reported_and_leaves_nothing_behind(files, cli, gallery, tmp_path, picture):
     rows = {
         "=ann,eyes/a1.png,,,form 7": "",
-        "copy,eyes/b.png,eyes/a2.png,,": "already enrolled as the left eye of '=ann'",
-        "twice,eyes/b.png,eyes/b.png,,": "show the same eye",
-        "late,eyes/b.png,,31/12/2027,": "cannot read the time",
+        "copy,eyes/b.png,eyes/a2.png,,y": "already enrolled as the left eye of '=ann'",
+        "twice,eyes/b.png,eyes/b.png,,y": "show the same eye",
+        "late,eyes/b.png,,31/12/27,y": "cannot read the time",
         "unwilling,eyes/b.png,,,No": "not consented",
-        "missing,eyes/none.png,,,": "No such file",
+        "missing,eyes/none.png,,,y": "No such file",
         "Smith, Jo,eyes/b.png,,,x": "more cells than columns",
         ",eyes/b.png,,,": "a name is",
-        "cy,eyes/c.png;eyes/none.png,,2030-01-01,": "No such file",
+        "cy,eyes/c.png;eyes/none.png,,2030-01-01,y": "No such file",
     }
     (tmp_path / "list.csv").write_text("\n".join(["name,left,right,valid_until,consent", *rows]))
-    assert cli("import", "list.csv", "--report", "report.csv")[0] == 2
+    assert cli("import", "list.csv", "--report", "report.csv", "--consent", "form 7")[0] == 2
     report = list(csv.DictReader((tmp_path / "report.csv").read_text("utf-8-sig").splitlines()))
     assert [row["status"] for row in report] == ["enrolled", *["failed"] * 7, "enrolled"]
     assert all(cause in row["message"] for cause, row in zip(rows.values(), report, strict=True))
@@ -80,7 +80,8 @@ def test_a_folder_holds_a_folder_for_each_person(saved, picture, cli, gallery, t
     "options", [[], ["--format", "jpeg2000", "--type", "masked"], ["--format", "raw", "--type", "cropped"]]
 )
 def test_an_exported_record_enrols_elsewhere_with_no_eye_named(files, cli, options):
-    cli("enroll", "ann", "eyes/a1.png", "--eye", "left"), cli("enroll", "ann", "eyes/ar.png", "--eye", "right")
+    cli("enroll", "ann", "eyes/a1.png", "--eye", "left")
+    cli("enroll", "ann", "eyes/ar.png", "--eye", "right", "--override")
     assert cli("export", "ann", "ann.iir", *options)[0] == 0
     assert [json.loads(line)["eye"] for line in cli("identify", "ann.iir", "--json")[1].splitlines()] == [
         "left",

@@ -5,6 +5,8 @@ from pathlib import Path
 from edgeiris.system.console import positive
 from edgeiris_device.cli.arguments.shared import Commands, add_command
 
+OVERRIDE_HELP = "add an eye to a known person though none of their enrolled eyes is given; it is recorded"
+
 
 def add_to(commands: Commands) -> None:
     demo = add_command(commands, "demo", "demo.demo", "run a door on drawn eyes, with no hardware or data")
@@ -23,6 +25,7 @@ def add_to(commands: Commands) -> None:
     enroll.add_argument(
         "--eye", choices=("left", "right"), help="needless for frames of both eyes, or where the file names say which"
     )
+    enroll.add_argument("--override", action="store_true", help=OVERRIDE_HELP)
 
     identify = add_command(commands, "identify", "recognition.identify", "search the gallery for each image")
     identify.add_argument("images", nargs="+", metavar="IMAGE")

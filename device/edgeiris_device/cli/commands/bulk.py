@@ -11,13 +11,13 @@ from edgeiris.formats.tables import as_cell
 from edgeiris.system.console import complain, progress_bar
 from edgeiris_device.cli.commands.opening import open_gallery, say
 from edgeiris_device.transfer.bulk import Outcome, enrol_all
-from edgeiris_device.transfer.bulk_list import read_items
+from edgeiris_device.transfer.bulk_list import Layout, read_people
 
 
 def bulk(options: Namespace) -> int:
-    items, unused = read_items(options.source, options.encoding)
-    if unused:
-        complain(f"{options.source}: these columns are not used: {', '.join(unused)}")
+    columns = dict(options.column) | dict.fromkeys(options.ignore)
+    people = read_people(options.source, Layout(options.encoding, columns, options.consent, options.date_order))
+    rows = sum(map(len, people))
     counts, header, report = Counter[str](), [column.name for column in fields(Outcome)], None
     with ExitStack() as stack:
         gallery = stack.enter_context(open_gallery(options))
@@ -26,13 +26,13 @@ def bulk(options: Namespace) -> int:
             report = csv.writer(stack.enter_context(options.report.open("w", encoding="utf-8-sig", newline="")))
             report.writerow(header)
         progress = stack.enter_context(progress_bar("enrolling"))
-        for done, outcome in enumerate(enrol_all(gallery, items), 1):
+        for done, outcome in enumerate(enrol_all(gallery, people, options.override), 1):
             counts[outcome.status] += 1
             if report:
                 report.writerow(map(as_cell, astuple(outcome)))
             note = f": {outcome.message}" if outcome.message else ""
             who = ": ".join(filter(None, dict.fromkeys((outcome.row, outcome.person))))
             say(options, asdict(outcome), f"{who}: {outcome.status}{note}")
-            progress(done, len(items))
+            progress(done, rows)
     complain(", ".join(f"{counts[status]:,} {status}" for status in ("enrolled", "unchanged", "failed")))
     return 2 if counts["failed"] else 0

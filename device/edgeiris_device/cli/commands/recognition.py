@@ -19,6 +19,7 @@ from edgeiris.system.parallel import in_order
 from edgeiris_device.cli.commands.opening import open_gallery, open_recognizer, say
 
 _NOTHING = dict.fromkeys(("image", "decision", "person", "eye", "score", "threshold", "reason"))
+_PROVE = "; give images of both eyes, with left or right in their names and no --eye, or vouch with --override"
 
 
 def compare(options: Namespace) -> int:
@@ -63,14 +64,20 @@ def identify(options: Namespace) -> int:
 
 def enroll(options: Namespace) -> int:
     """Fails if nothing is enrolled, or if an eye that the option or a file's name asks for is not."""
+    from edgeiris_device.access.enrolling import (
+        UNPROVEN,
+        enrol,
+    )  # the rules are slow to load, and `identify` needs none
+
     name, pictures = canonical(options.person), pictures_in(options.images, options.eye)
     asked = [side for side in SIDES if any(picture.side == side for picture in pictures)]
     with open_gallery(options) as gallery:
         try:
-            stored = gallery.enroll_candidates(name, gallery.candidates(pictures))
+            stored = enrol(gallery, name, gallery.candidates(pictures), {}, options.override)
         except EnrolmentRefused as refusal:
             _advise(pictures, refusal.dropped)
-            complain(f"{name}{f', {asked[0]} eye' if len(asked) == 1 else ''}: not enrolled: {refusal}")
+            fix = _PROVE if refusal.reason == UNPROVEN else ""
+            complain(f"{name}{f', {asked[0]} eye' if len(asked) == 1 else ''}: not enrolled: {refusal}{fix}")
             for eye in (asked or SIDES) if options.json else ():
                 dropped = [drop for drop in refusal.dropped if drop.eye in (None, eye)]
                 say(options, _enrolled(name, eye, 0, refusal.reason, pictures, dropped), "")
