@@ -79,7 +79,7 @@ class Validator:
                 entry = found.entries[scores.argmax()]
                 owner = self.people.with_id(entry.person_id)
                 taken = f"already enrolled as the {entry.side} eye of {owner and owner.name!r}"
-                raise EnrolmentRefused("duplicate", f"this eye is {taken}; remove that first", candidate.dropped)
+                raise EnrolmentRefused("duplicate", f"this eye is {taken}; check who this is", candidate.dropped)
 
     def _refuse_one_eye_twice(self, first: Candidate, second: Candidate) -> None:
         pairs = product(first.templates.values(), second.templates.values())

@@ -1,14 +1,16 @@
-"""The camera's view for a page."""
+"""The camera's view, and the eyes that were taken, for a page."""
 
 from base64 import b64encode
 
 import cv2
 
+from edgeiris.arrays import Array, Image
 from edgeiris.formats.picture import outline
 from edgeiris.pipeline.geometry import Pyramid, Window
 from edgeiris_device.decision.view import View
 
 _LARGEST = (360, 480)
+_EYE_WIDTH = 240
 
 
 def preview(view: View, mirrored: bool) -> str | None:
@@ -23,5 +25,14 @@ def preview(view: View, mirrored: bool) -> str | None:
     for face in view.faces:
         for template in face:
             outline(panel, template.eye, window, thickness=2)
-    shown = cv2.flip(panel, 1) if mirrored else panel
-    return b64encode(cv2.imencode(".jpg", shown, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()).decode()
+    return _jpeg(cv2.flip(panel, 1) if mirrored else panel)
+
+
+def eye_picture(crop: Image) -> str:
+    """A JPEG in base 64."""
+    scale = _EYE_WIDTH / crop.shape[1]
+    return _jpeg(cv2.resize(crop, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
+
+
+def _jpeg(picture: Array) -> str:
+    return b64encode(cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()).decode()

@@ -1,26 +1,28 @@
 """One guided enrolment: both eyes at once, or the left and then the right, and then a test.
 
-Nothing is stored until the test is passed.
+Nothing is stored until the operator has seen the eyes that were taken, and confirms them.
 """
 
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from edgeiris.arrays import Image
 from edgeiris.errors import EdgeIrisError, EnrolmentRefused
 from edgeiris.gallery.enrolment import SAME_EYE, Candidate, candidates_of
 from edgeiris.gallery.gallery import Gallery
 from edgeiris.gallery.shots import Picture, Shot, shot_of
 from edgeiris.pipeline.advice import Advice, merit
+from edgeiris.pipeline.faces import SIDES
 from edgeiris.pipeline.orientation import uprightness, upside_down
 from edgeiris.pipeline.template import Face
 from edgeiris.recognizer import Reading
 from edgeiris.storage.people import People, canonical
-from edgeiris_device.access.enrolling import enrol
+from edgeiris_device.access.enrolling import check_proof, enrol
 from edgeiris_device.access.site import Site
 from edgeiris_device.decision.view import View
 from edgeiris_device.hardware.cameras.picture import UPSIDE_DOWN
 
-Stage = Literal["left", "right", "both", "test", "done", "failed"]
+Stage = Literal["left", "right", "both", "test", "confirm", "done", "failed"]
 WANTED, _KEPT = 6, 3  # frames that are captured, and the best of them that are stored
 _NEXT: dict[Stage, Stage] = {"left": "right", "right": "test", "both": "test"}
 _OBSTACLES = (Advice.LOOK, Advice.COLOUR, Advice.SPOOF, Advice.REFLECTION, Advice.OTHER_EYE, Advice.ONE_AT_A_TIME)
@@ -41,12 +43,19 @@ class _Progress:
 
 
 class Session:
-    """`details` are as for `enrol`. `frames` is the door's tries per attempt, which its threshold allows for."""
+    """`details` and `override` are as for `enrol`. `frames` is the door's tries per attempt, as for its threshold."""
 
-    def __init__(self, gallery: Gallery, name: str, details: dict[str, Any], existing: bool, frames: int) -> None:
-        self.gallery, self.name, self._details, self._existing = gallery, canonical(name), details, existing
+    def __init__(
+        self, gallery: Gallery, name: str, details: dict[str, Any], existing: bool, frames: int, override: bool = False
+    ) -> None:
+        self.gallery = gallery
+        self.name = canonical(name)
+        self._details = details
         self._frames = frames
+        self._override = override
+        self._known = People(gallery.database).named(self.name) if existing else None
         self._check()
+        check_proof(gallery, self.name, SIDES, override)
         self.stage: Stage = "left"
         self.advice = Advice.LOOK
         self.problem: str | None = None
@@ -66,8 +75,20 @@ class Session:
     def captured(self) -> int:
         return len(self._now.shots)
 
+    @property
+    def may_skip(self) -> bool:
+        """Not the only eye that is left, nor the only one that could show that this is the known person."""
+        others = [candidate.eye for candidate in self._candidates] if self.stage == "right" else ["right"]
+        enrolled = self._known.eyes if self._known and not self._override else {}
+        return self.stage in _NEXT and any(eye in (enrolled or SIDES) for eye in others)
+
+    def taken(self) -> list[tuple[str, Image, bool]]:
+        """Each eye that would be stored, its best picture, and whether it matched an enrolled eye."""
+        enrolled = {own.side for own in self.gallery.templates.of_person(self._known.id)[0]} if self._known else ()
+        return [(own.eye, own.crops[min(own.templates)], own.eye in enrolled) for own in self._candidates]
+
     def see(self, view: View, camera_upside_down: bool = False) -> None:
-        if view.image is None:
+        if view.image is None or self.stage == "confirm":
             return
         if camera_upside_down:  # unless it has just been turned over, in which case these eyes soon clear the fault
             if upside_down([uprightness(view.image, own.eye) for own in view.face if not own.quality.flaw]):
@@ -93,10 +114,21 @@ class Session:
 
     def skip(self) -> None:
         """Go on without the eye that is being asked for. Of both, that is the left."""
-        if self.stage not in _NEXT or (self.stage == "right" and not self._candidates):
-            raise EdgeIrisError("there is no eye left to skip; an enrolment needs one")
+        if not self.may_skip:
+            needed = f"an enrolled eye, to show that this is {self.name!r}" if self._known else "at least one eye"
+            raise EdgeIrisError(f"nothing can be skipped now; the enrolment needs {needed}")
         self._skipped = True
         self._move_to("test" if self.stage == "right" else "right")
+
+    def confirm(self) -> None:
+        """Store what `taken` shows."""
+        with self.gallery.database.writing():
+            self._check()
+            stored = enrol(self.gallery, self.name, self._candidates, self._details, self._override)
+            person = People(self.gallery.database).named(self.name)
+        self.person = person.id
+        self.eyes = [candidate.eye for candidate in stored if candidate.templates]
+        self._move_to("done")
 
     def fail(self, problem: str) -> None:
         self.problem = problem
@@ -106,12 +138,12 @@ class Session:
         site, people = Site(self.gallery.database), People(self.gallery.database)
         if site.fleet_role() == "door":
             raise EdgeIrisError("this door follows the site's kiosks; enrol people on one")
-        if self._existing:
-            people.named(self.name)
-        elif people.find(self.name):
+        holder = people.find(self.name)
+        if holder and not self._known:
             raise EdgeIrisError(f"somebody is called {self.name!r} already; add something to tell them apart")
+        if self._known and (not holder or holder.id != self._known.id):
+            raise EdgeIrisError(f"{self.name!r} was renamed or erased meanwhile, so nothing was stored")
         site.checked(self.name, self._details)
-        self.gallery.check_ready()
 
     def _obstacle(self, view: View) -> Advice | None:
         """What keeps a frame from being captured, however long the person has waited."""
@@ -154,11 +186,9 @@ class Session:
 
     def _test(self, face: Face) -> None:
         if (score := self._similarity(face)) >= self.gallery.threshold(self._frames):
-            self._check()
-            stored = enrol(self.gallery, self.name, self._candidates, self._details)
-            self.person, self.score = People(self.gallery.database).named(self.name).id, score
-            self.eyes = [candidate.eye for candidate in stored if candidate.templates]
-            self._move_to("done")
+            check_proof(self.gallery, self.name, [candidate.eye for candidate in self._candidates], self._override)
+            self.score = score
+            self._move_to("confirm")
         elif self._now.tries >= _TEST_TRIES:
             raise EdgeIrisError("the test did not recognise the eye, so nothing was stored; start again")
 

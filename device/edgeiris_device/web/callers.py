@@ -31,6 +31,11 @@ class Caller:
         """As the audit log names them."""
         return f"{'web' if self.session else 'token'}:{self.holder.name}"
 
+    @property
+    def owner(self) -> str:
+        """What an enrolment belongs to: this one login, or this token."""
+        return self.session.id if self.session else self.holder.digest
+
     @contextmanager
     def database(self) -> Iterator[Database]:
         with self.terminal.database() as database, acting_as(self.label):

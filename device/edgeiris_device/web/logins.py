@@ -21,6 +21,7 @@ class Session:
     began: float
     used: float
     csrf: str = field(default_factory=lambda: secrets.token_urlsafe(32))
+    id: str = field(default_factory=lambda: secrets.token_hex(12))  # tells two logins of one account apart
 
 
 class Sessions:

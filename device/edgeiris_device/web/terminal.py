@@ -20,7 +20,7 @@ class Terminal:
         self.config, self._home, self._key_file = config, home, key_file
         self.sessions, self.throttle = Sessions(), Throttle()
         self._idle: list[Database] = []
-        self._heard: dict[str, tuple[float, Message]] = {}
+        self._heard: dict[str, tuple[float, Message, Message]] = {}  # until when, the question, and the answer
         self._locks = {action: threading.Lock() for action in ("status", "display", "enrolment", "camera_preview")}
 
     @contextmanager
@@ -37,13 +37,13 @@ class Terminal:
     def status(self) -> Status:
         return Status.from_json(self.watch("status"))
 
-    def watch(self, action: str) -> Message:
-        """However many clients poll, the daemon is asked ten times a second at most."""
+    def watch(self, action: str, **given: str) -> Message:
+        """However many clients poll for one thing, the daemon is asked ten times a second at most."""
         with self._locks[action]:
-            until, answer = self._heard.get(action, (0.0, {}))
-            if time.monotonic() >= until:
-                answer = ask(self._home, action)
-                self._heard[action] = time.monotonic() + _FRESH_SECONDS, answer
+            until, asked, answer = self._heard.get(action, (0.0, {}, {}))
+            if time.monotonic() >= until or asked != given:
+                answer = ask(self._home, action, **given)
+                self._heard[action] = time.monotonic() + _FRESH_SECONDS, given, answer
             return answer
 
     def order(self, action: str, by: str, **given: object) -> Message:

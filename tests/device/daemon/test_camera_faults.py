@@ -78,12 +78,13 @@ def test_a_blurring_lens_is_a_fault_that_keeps_no_sharp_eye_out(running, lens, c
 
 def test_an_upside_down_camera_enrols_nobody_until_it_is_turned_over(running, lens, home, gallery):
     def enrolment():
-        ask(home, "enrol", "test", name="bob", details={}, existing=False)
-        assert wait_until(lambda: ask(home, "enrolment")["stage"] != "left", 30)
-        if ask(home, "enrolment")["stage"] == "right":
-            ask(home, "skip", "test")
-        assert wait_until(lambda: ask(home, "enrolment")["stage"] in ("done", "failed"), 30)
-        return ask(home, "enrolment")["problem"]
+        started = ask(home, "enrol", "test", owner="me", name="bob", details={}, existing=False)
+        mine = {"owner": "me", "id": started["id"]}
+        assert wait_until(lambda: ask(home, "enrolment", **mine)["stage"] != "left", 30)
+        if ask(home, "enrolment", **mine)["stage"] == "right":
+            ask(home, "skip", "test", **mine)
+        assert wait_until(lambda: ask(home, "enrolment", **mine)["stage"] in ("confirm", "failed"), 30)
+        return ask(home, "enrolment", **mine)["problem"]
 
     lens.spoil = lambda image: image[::-1, ::-1]
     with running() as door:

@@ -61,11 +61,12 @@ def test_a_still_with_fresh_noise_is_refused_and_named_until_a_live_eye_comes(ru
 def test_the_kiosk_has_steady_light(running, sensor, chip, picture, home):
     with running(stand_in=False):
         assert dims(chip)
-        ask(home, "enrol", "test", name="bob", details={}, existing=False)
-        ask(home, "skip", "test")
-        assert wait_until(lambda: ask(home, "enrolment")["preview"] and chip.levels[7], 5)
+        started = ask(home, "enrol", "test", owner="me", name="bob", details={}, existing=False)
+        mine = {"owner": "me", "id": started["id"]}
+        ask(home, "skip", "test", **mine)
+        assert wait_until(lambda: ask(home, "enrolment", **mine)["preview"] and chip.levels[7], 5)
         sensor.scene = picture(101, 0)
-        assert wait_until(lambda: ask(home, "enrolment")["captured"], 10)
+        assert wait_until(lambda: ask(home, "enrolment", **mine)["captured"], 10)
         chip.history.clear()
-        assert wait_until(lambda: ask(home, "enrolment")["stage"] in ("done", "failed"), 30)
-        assert ask(home, "enrolment")["eyes"] == ["right"] and not chip.history
+        assert wait_until(lambda: ask(home, "enrolment", **mine)["stage"] in ("confirm", "failed"), 30)
+        assert ask(home, "confirm", "test", **mine)["eyes"] == ["right"] and not chip.history

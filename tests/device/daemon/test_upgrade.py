@@ -130,7 +130,7 @@ def test_erasure_and_enrolment_meanwhile(tap, running, gallery, home, recognizer
     with running(live=True) as door:
         tap.let(door, ready=1)
         with pytest.raises(EdgeIrisError, match="1 of 3 people are ready; enrol when all are"):
-            ask(home, "enrol", "operator", name="dan", details={}, existing=False)
+            ask(home, "enrol", "operator", owner="me", name="dan", details={}, existing=False)
         for name in ("ann", "bob"):
             People(gallery.database).remove(name)
         with Gallery(home, recognizer) as other:
@@ -140,7 +140,7 @@ def test_erasure_and_enrolment_meanwhile(tap, running, gallery, home, recognizer
         assert visit(door, BOB) == "dan"
         tap.finish(door)
         assert [visit(door, eye) for eye in (ANN, CAT)] == ["no_match", "cat"]
-        assert ask(home, "enrol", "operator", name="eve", details={}, existing=False)["stage"] == "left"
+        assert ask(home, "enrol", "operator", owner="me", name="eve", details={}, existing=False)["stage"] == "left"
     assert tap.crops == 2
 
 

@@ -1,15 +1,8 @@
-import itertools
-
 import numpy as np
 import pytest
 
 from edgeiris import EnrolmentRefused
 from edgeiris.synthetic import capture
-from edgeiris_device.config.terminal import Config
-from edgeiris_device.decision.loaded import Loaded
-from edgeiris_device.decision.view import Watcher
-from edgeiris_device.hardware.cameras.frames import Mounting
-from edgeiris_device.hardware.cameras.replay import Replay
 from edgeiris_device.kiosk.session import Session
 from tests.spoiling import in_daylight
 
@@ -18,18 +11,14 @@ SHUT = -1.1
 
 
 @pytest.fixture
-def kiosk(gallery):
+def kiosk(gallery, view_of):
     """kiosk(frames): show them at four a second, or until the stage changes. Its `session` enrols ann."""
-    config = Config.model_validate({"camera": {"type": "replay", "path": "."}, "web": {}})
-    loaded, watcher, waiting = Loaded(config, gallery.recognizer, gallery), Watcher(), []
-    camera = Replay((waiting.pop() for _ in itertools.count()), 4, Mounting(), paced=False)
-    serial = itertools.count()
 
     def show(frames, until=None):
         for image in frames:
-            waiting.append(image.copy())
-            waiting[0][0, 0] = next(serial)
-            show.session.see(watcher.watch(loaded, camera, camera.take(0)))
+            show.session.see(view_of(image))
+            if show.session.stage == "confirm":
+                show.session.confirm()
             if show.session.stage == until:
                 break
         return show.session.stage

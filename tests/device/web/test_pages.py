@@ -47,6 +47,9 @@ class Visit:
         self.page.locator("[name=consent]").check()
         self.press("Start capture")
 
+    def enrolling(self):
+        return httpx.get(f"{self.demo.url}/api/screen").json()["state"] == "enrolment"
+
     def looks_right(self, step):
         assert self.page.evaluate(
             "[...document.querySelectorAll('html, main')].every(e => e.scrollWidth <= e.clientWidth)"
@@ -72,6 +75,33 @@ def visit(request, serve_demo):
     assert not trouble
 
 
+def leave_captures_unfinished(visit):
+    """By a reload, and by Cancel with the network down. A double tap on the way presses nothing."""
+    page = visit.page
+    visit.press("Back")
+    page.evaluate("""() => {
+        const look = () => {
+            const buttons = [...document.querySelectorAll('.capture button')].map((own) => own.getBoundingClientRect());
+            const hit = ({ x, y }) => document.elementFromPoint(x + 9, y + 9).matches('.capture button');
+            if (buttons.length) window.exposed ??= buttons.some(hit);
+        };
+        new MutationObserver(look).observe(document.body, { childList: true, subtree: true });
+    }""")
+    visit.enrol("Reloaded")
+    visit.see("Left eye")
+    assert page.evaluate("exposed") is False
+    page.reload()
+    assert wait_until(lambda: not visit.enrolling(), 5)
+
+    visit.enrol("Cut Off")
+    visit.see("Left eye")
+    page.context.set_offline(True)
+    visit.see("The device does not answer")
+    visit.press("Cancel")
+    expect(page.locator("[name=name]")).to_have_value("Cut Off")
+    page.context.set_offline(False)
+
+
 def test_a_newcomer_is_guided_enrolled_and_greeted_and_a_duplicate_is_refused(visit):
     page = visit.page
     visit.log_in()
@@ -89,7 +119,13 @@ def test_a_newcomer_is_guided_enrolled_and_greeted_and_a_duplicate_is_refused(vi
     page.wait_for_function("() => document.querySelector('progress')?.value >= 2")
     assert page.evaluate("document.querySelector('.view img').naturalWidth") == 480
     visit.looks_right("capture")
+    visit.see("Is this Demo Person?")
+    page.wait_for_function("() => [...document.querySelectorAll('.taken img')].filter(e => e.naturalWidth).length == 3")
+    visit.looks_right("confirm")
+    assert page.evaluate("document.querySelector('main').scrollHeight <= innerHeight")
+    visit.press("Store")
     visit.see("Demo Person is enrolled")
+    visit.see("Stored: both eyes")
     assert {"Come closer", "Open your eye wide", "Good. Stay like that"} <= set(page.evaluate("[...advised]"))
     visit.looks_right("enrolled")
     visit.press("Their details", "link")
@@ -108,9 +144,13 @@ def test_a_newcomer_is_guided_enrolled_and_greeted_and_a_duplicate_is_refused(vi
     visit.enrol("Changed Their Mind")
     visit.press("Cancel")
     expect(page.locator("[name=name]")).to_have_value("Changed Their Mind")
+    expect(page.locator("[name=consent]")).not_to_be_checked()
+    assert wait_until(lambda: not visit.enrolling(), 5)
     visit.enrol("Second Name")
     visit.see("already enrolled as the left eye of 'p-001'")
     visit.looks_right("duplicate")
+    if visit.size == "kiosk":
+        leave_captures_unfinished(visit)
     visit.open("People")
     visit.see("1 to 4 of 4")
 
@@ -119,6 +159,8 @@ def test_administration(visit):
     page = visit.page
     visit.log_in(password="not the password")
     visit.see("Wrong name or password")
+    assert not page.locator("[type=password]").count()  # which the browser would offer to save
+    expect(page.locator("[name=password]")).to_have_css("-webkit-text-security", "disc")
     if visit.size == "kiosk":
         page.locator("[name=name]").clear()
         page.locator("[name=name]").tap()

@@ -64,7 +64,12 @@ def served(tmp_path, home, gallery, relay, pictures):
             with httpx.Client(
                 base_url=url, headers={"Authorization": f"Bearer {token}"}, timeout=60, verify=verify
             ) as api:
-                door.api, door.enrolment = api, lambda: api.get("/api/enrolment").json()
+
+                def start(name, **more):
+                    started = api.post("/api/enrolment", json={"name": name, "consent": True, **more})
+                    door.path = f"/api/enrolment/{started.json()['id']}"
+
+                door.api, door.start, door.enrolment = api, start, lambda: api.get(door.path).json()
                 door.reaches = lambda key, value: wait_until(lambda: door.enrolment()[key] == value, 30)
                 door.frames_pass = lambda: (end := camera.frames + 15) and wait_until(lambda: camera.frames > end, 30)
                 yield door
@@ -78,7 +83,7 @@ def served(tmp_path, home, gallery, relay, pictures):
 def test_the_door_stays_shut_through_an_enrolment_and_until_the_newcomer_steps_away(served, gallery, relay):
     with served() as door:
         assert "consent" in door.api.post("/api/enrolment", json={"name": "bo", "consent": False}).json()["error"]
-        assert door.api.post("/api/enrolment", json={"name": "bo", "consent": True, "card": "26:1:2"}).is_success
+        door.start("bo", card="26:1:2")
         assert "under way" in door.api.post("/api/enrolment", json={"name": "cy", "consent": True}).json()["error"]
         assert "does not open" in door.api.post("/api/unlock").json()["error"]
         door.filter, door.in_view = lambda image: printed(image, "halftone"), LEFT
@@ -88,7 +93,8 @@ def test_the_door_stays_shut_through_an_enrolment_and_until_the_newcomer_steps_a
         assert door.api.get("/api/screen").json()["state"] == "enrolment"
         assert [person.name for person in gallery.people()] == ["ann"]
         door.in_view = RIGHT
-        assert door.reaches("stage", "done") and door.enrolment()["preview"] is None
+        assert door.reaches("stage", "confirm") and len(gallery.people()) == 1
+        assert door.api.post(f"{door.path}/confirm").json()["stage"] == "done" and door.enrolment()["preview"] is None
         bo = door.api.get(f"/api/people/{door.enrolment()['person']}").json()
         assert (sorted(bo["eyes"]), bo["card"], bo["consent"]["by"]) == (["left", "right"], "26:1:2", "token:test")
         assert {record["by"] for record in gallery.audit.records(person=bo["id"])} == {"token:test"}
@@ -105,16 +111,16 @@ def test_the_door_stays_shut_through_an_enrolment_and_until_the_newcomer_steps_a
 
 def test_an_enrolment_that_fails_its_test_or_is_abandoned_stores_nothing(served, gallery, relay, monkeypatch):
     with served() as door:
-        door.api.post("/api/enrolment", json={"name": "bo", "consent": True})
+        door.start("bo")
         door.in_view = LEFT
         assert door.reaches("stage", "right")
         door.in_view = ANN  # she must neither pass the test, nor be let in
-        door.api.post("/api/enrolment/skip")
+        door.api.post(f"{door.path}/skip")
         assert door.reaches("stage", "failed") and "did not recognise" in door.enrolment()["problem"]
         assert not relay.openings
         door.in_view = None
         monkeypatch.setattr(controller, "_UNWATCHED_SECONDS", 0.2)
-        door.api.post("/api/enrolment", json={"name": "bo", "consent": True})
+        door.start("bo")
         assert wait_until(lambda: not door.daemon.status().enrolment, 30) and door.frames_pass()
         door.in_view = ANN
         assert wait_until(lambda: relay.openings, 30)

@@ -3,10 +3,12 @@
 import math
 import threading
 import time
+from contextlib import suppress
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel, Field
 
+from edgeiris.errors import EdgeIrisError
 from edgeiris.storage.audit import AuditLog, acting_as
 from edgeiris_device.access.accounts import Accounts, Holder, Role
 from edgeiris_device.web.api.bodies import Body, Text
@@ -63,7 +65,10 @@ def stay_logged_in(caller: Monitor) -> None:
 
 @router.delete("", status_code=204)
 def log_out(caller: Monitor, request: Request, response: Response) -> None:
+    """Also ends the caller's enrolment, if one is under way."""
     caller.terminal.sessions.end(request.cookies.get(cookie_name(request), ""))
+    with suppress(EdgeIrisError):  # nobody can poll or confirm it any more, so it lapses anyway
+        caller.terminal.order("cancel_own", caller.label, owner=caller.owner)
     response.delete_cookie(cookie_name(request))
 
 

@@ -60,8 +60,20 @@ export const actions = (...buttons) => h("div.actions", {}, buttons);
 
 export const row = (...children) => h("div.row", {}, children);
 
-export const field = (label, name, properties = {}, tag = "input") =>
-  h("label.field", {}, h("span", {}, label), h(tag, { name, spellcheck: false, ...properties }));
+// Whether this is the terminal's own browser, which anybody can walk up to.
+export const onDevice = /^(localhost|127\.|\[::1\])/.test(location.hostname);
+
+// A browser offers to save whatever is typed in a password field, and then fills it in for the next visitor.
+// So on the device there is no such field, but a plain one whose letters are drawn as dots.
+function unsaved({ type, ...properties }) {
+  const oncopy = (event) => event.preventDefault();
+  return { ...properties, className: "secret", autocomplete: "off", autocapitalize: "none", oncopy, oncut: oncopy };
+}
+
+export function field(label, name, properties = {}, tag = "input") {
+  const own = onDevice && properties.type === "password" ? unsaved(properties) : properties;
+  return h("label.field", {}, h("span", {}, label), h(tag, { name, spellcheck: false, ...own }));
+}
 
 export function choice(label, name, options) {
   const entries = Object.entries(options).map(([value, text]) => h("option", { value }, text));

@@ -1,78 +1,82 @@
-// Enrolment: the form, then the guided capture.
+// Enrolment: the form, the guided capture, the operator's confirmation, and the outcome.
 
 import { accessFields, changesIn } from "./access-fields.js";
-import { ADVICE } from "./advice.js";
-import { call, poll } from "./api.js";
-import { actions, button, complain, fill, form, h, sentence, submit } from "./dom.js";
+import { call, isAdministrator } from "./api.js";
+import { capture, eyesInWords } from "./capture.js";
+import { actions, button, confirmed, fill, form, h, sentence, submit } from "./dom.js";
 
-const STAGES = { left: "Left eye", right: "Right eye", both: "Both eyes", test: "Test" };
+const SETTLING_MILLISECONDS = 600;
 
-const stored = (eyes) => ["Those images were stored already.", `The ${eyes[0]} eye was captured.`, "Both eyes were captured."][eyes.length];
+const tickBox = (name, text, required) => h("label.consent", {}, h("input", { type: "checkbox", name, required }), h("span", {}, text));
+
+// Null if somebody else has the camera, and is left to finish.
+async function start(wanted) {
+  try {
+    return await call("POST", "enrolment", wanted);
+  } catch (error) {
+    if (error.status !== 409) throw error;
+    if (!(await confirmed(`${sentence(error.message)}. End it, and start this one?`, "End it and start"))) return null;
+    await call("DELETE", "enrolment");
+    return call("POST", "enrolment", wanted);
+  }
+}
+
+function aboutKnown(person) {
+  const eyes = Object.keys(person.eyes).sort().join(" or ");
+  return [
+    h("h1", {}, `Add images to ${person.name}`),
+    eyes && h("p", {}, `Their ${eyes} eye must match the one that is enrolled, to show who they are.`),
+    eyes && isAdministrator() && tickBox("override", `They cannot show it. I vouch that this is ${person.name}, and the audit log will say so.`),
+  ];
+}
 
 export async function enrolPage(signal, personId) {
   const site = await call("GET", "site");
   if (site.fleet_role === "door") return h("p.quiet", {}, "This door follows the site's kiosks. Enrol people on one.");
   const known = personId && (await call("GET", `people/${personId}`));
   const page = h("section");
+  let settled;
+
+  // A new screen takes no tap for a moment, since a finger that was on its way was meant for the last one.
+  function show(screen) {
+    fill(page, screen).classList.add("settling");
+    page.parentElement?.scrollTo(0, 0);
+    clearTimeout(settled);
+    settled = setTimeout(() => page.classList.remove("settling"), SETTLING_MILLISECONDS);
+  }
 
   function ask() {
-    const agree = h("input", { type: "checkbox", name: "consent", required: true });
     const asking = form(
       async (data) => {
-        const who = known ? { name: known.name, existing: true } : changesIn(data);
-        await call("POST", "enrolment", { ...who, consent: data.has("consent") });
-        guide(who.name, () => fill(page, asking));
+        const who = known ? { name: known.name, existing: true, override: data.has("override") } : changesIn(data);
+        const started = await start({ ...who, consent: data.has("consent") });
+        if (started) capture(started, signal, show, (ended) => (ended ? finish(ended, back) : back()));
       },
-      known ? h("h1", {}, `Add images to ${known.name}`) : accessFields(site),
-      h("label.consent", {}, agree, h("span", {}, site.consent)),
+      known ? aboutKnown(known) : accessFields(site),
+      tickBox("consent", site.consent, true),
       actions(submit("Start capture")),
     );
-    fill(page, asking);
-  }
-
-  function guide(name, backToForm) {
-    const over = new AbortController();
-    const cancel = () => (over.abort(), call("DELETE", "enrolment"));
-    signal.addEventListener("abort", () => cancel().catch(() => {}), { signal: over.signal });
-    const [preview, steps] = [h("img", { alt: "The camera's view" }), h("ol.steps")];
-    const [advice, progress] = [h("p.advice", { role: "status" }), h("progress")];
-    const skip = button("Skip this eye", () => call("POST", "enrolment/skip"));
-    const buttons = actions(button("Cancel", () => cancel().then(backToForm)), skip);
-    fill(page, h("div.capture", {}, h("div.view", {}, preview), h("div", {}, h("h1", {}, name), steps, advice, progress, buttons)));
-
-    let order = ["test"];
-    async function refresh() {
-      const state = await call("GET", "enrolment");
-      if (over.signal.aborted) return;
-      if (!(state.stage in STAGES)) {
-        over.abort();
-        return finish(name, state, backToForm);
-      }
-      if (state.preview) preview.src = `data:image/jpeg;base64,${state.preview}`;
-      if (state.stage !== "test") order = state.stage === "both" ? ["both", "test"] : ["left", "right", "test"];
-      fill(steps, order.map((key) => h("li", { ariaCurrent: String(key === state.stage) }, STAGES[key])));
-      fill(advice, ADVICE[state.advice]).classList.toggle("good", state.advice === "good");
-      Object.assign(progress, { max: state.wanted, value: state.stage === "test" ? state.wanted : state.captured });
-      skip.hidden = ["both", "test"].includes(state.stage);
+    function back() {
+      asking.elements.consent.checked = false; // the next to stand there may be somebody else
+      show(asking);
     }
-    poll(over.signal, 80, refresh, complain);
+    return asking;
   }
 
-  function finish(name, state, backToForm) {
-    const next = () => (known ? (location.hash = "enrol") : ask());
+  function finish(state, back) {
+    const next = () => (known ? (location.hash = "enrol") : show(ask()));
     const done = [
-      h("h1", {}, `${name} is enrolled`),
-      h("p", {}, `The test recognised them. ${stored(state.eyes)}`),
+      h("h1", {}, `${state.name} is enrolled`),
+      h("p", {}, state.eyes.length ? `Stored: ${eyesInWords(state.eyes)}.` : "Those images were stored already."),
       actions(h("a", { href: `#people/${state.person}` }, "Their details"), button("Enrol the next person", next, "primary")),
     ];
     const failed = [
-      h("h1", {}, `${name} was not enrolled`),
-      h("p.problem", { role: "alert" }, sentence(state.problem ?? "it was cancelled")),
-      actions(button("Back", backToForm, "primary")),
+      h("h1", {}, `${state.name} was not enrolled`),
+      h("p.problem", { role: "alert" }, sentence(state.problem ?? "")),
+      actions(button("Back", back, "primary")),
     ];
-    fill(page, h(`div.outcome.${state.stage}`, {}, state.stage === "done" ? done : failed));
+    show(h(`div.outcome.${state.stage}`, {}, state.stage === "done" ? done : failed));
   }
 
-  ask();
-  return page;
+  return fill(page, ask());
 }

@@ -1,6 +1,6 @@
 // A keyboard for the terminal's own touch screen, where the browser brings none.
 
-import { fill, h } from "./dom.js";
+import { fill, h, onDevice } from "./dom.js";
 
 const LAYOUTS = {
   small: ["1234567890:", "qwertyuiop-", "asdfghjkl',", "zxcvbnm.@"],
@@ -10,7 +10,7 @@ const LAYOUTS = {
 const TYPED_IN = "textarea, input:is(:not([type]), [type=password], [type=search])";
 
 export function offerKeyboard() {
-  if (!/^(localhost|127\.|\[::1\])/.test(location.hostname)) return; // a tablet on the network has its own
+  if (!onDevice) return; // a tablet on the network has its own
   const board = h("div.keyboard", { hidden: true, onpointerdown: (event) => event.preventDefault() });
   const key = (label, onclick, size = "narrow") => h(`button.${size}`, { type: "button", tabIndex: -1, onclick }, label);
   const edit = (command, text) => () => document.execCommand(command, false, text);
