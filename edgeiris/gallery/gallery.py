@@ -171,7 +171,7 @@ class Gallery:
         return self._people.all()
 
     def remove(self, person: str, eye: str | None = None) -> None:
-        """Erase a person, or one eye of theirs."""
+        """Erase a person, or one eye of theirs. Their record outlives their last eye."""
         self._people.remove(person, eye)
         with self.database.reading():
             self.templates.catch_up()
@@ -181,7 +181,7 @@ class Gallery:
         with self._synced(self.database.reading):
             eyes = {(entry.person_id, entry.side) for entry in self.templates.unreadable()}
             lost = [
-                (self._people.with_id(key), side) for key, side in eyes if not self.templates.of_person(key, side)[0]
+                (self._people.listed(key), side) for key, side in eyes if not self.templates.of_person(key, side)[0]
             ]
         return sorted((person.name, side) for person, side in lost if person)
 

@@ -51,8 +51,20 @@ def _index_cards(sql: Connection, vault: Vault) -> None:
         cards.put(person_id, details.get("card"))
 
 
+def _remember_erasures(sql: Connection, vault: Vault) -> None:
+    person = "TEXT NOT NULL REFERENCES people ON DELETE CASCADE"
+    for statement in (
+        "CREATE TABLE erasures (person TEXT NOT NULL, side TEXT NOT NULL, PRIMARY KEY (person, side))",  # '' for both
+        "CREATE TABLE former_names (blind BLOB PRIMARY KEY)",
+        f"""CREATE TABLE twins (person {person}, side TEXT NOT NULL, other {person}, other_side TEXT NOT NULL,
+            PRIMARY KEY (person, side, other, other_side))""",
+        "CREATE INDEX twins_by_other ON twins (other)",
+    ):
+        sql.execute(statement)
+
+
 # The first step gives format 1, the second format 2, and so on.
-MIGRATIONS: tuple[Callable[[Connection, Vault], None], ...] = (_create_tables, _index_cards)
+MIGRATIONS: tuple[Callable[[Connection, Vault], None], ...] = (_create_tables, _index_cards, _remember_erasures)
 FORMAT = len(MIGRATIONS)
 
 

@@ -11,12 +11,18 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from edgeiris.errors import GalleryError
+from edgeiris.errors import DamagedRecord, GalleryError
 from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.cards import Cards
 from edgeiris.storage.database import Database
+from edgeiris.storage.erasures import Erasures
+from edgeiris.storage.twins import Twins
 
 _LONGEST_NAME = 200
+_ID = "[0-9a-f]{24}"
+# Two keys of a person's details that this package writes.
+HELD = "held"  # the causes for which this device alone has suspended them
+DAMAGED = "damaged"  # their record cannot be read, so a list shows them as suspended and nameless
 
 
 @dataclass(frozen=True)
@@ -36,20 +42,38 @@ def canonical(name: str) -> str:
 
 
 class People:
+    """Asking for one person raises `DamagedRecord` if theirs cannot be read. A list marks them, and goes on."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._sql = database.sql
         self._cards = Cards(database.sql, database.vault)
         self._audit = AuditLog(database)
+        self._erasures = Erasures(database)
+        self._twins = Twins(database)
 
     def all(self) -> list[Person]:
         return sorted(self._select(), key=lambda person: person.name)
 
     def with_id(self, person_id: str) -> Person | None:
-        return next(iter(self._select("WHERE people.id = ?", person_id)), None)
+        return self._one("WHERE people.id = ?", person_id)
 
     def find(self, name: str) -> Person | None:
-        return next(iter(self._select("WHERE blind_name = ?", self._database.vault.blind(canonical(name)))), None)
+        return self._one("WHERE blind_name = ?", self._database.vault.blind(canonical(name)))
+
+    def id_named(self, name: str) -> str | None:
+        """Also of somebody whose record is damaged."""
+        query = "SELECT id FROM people WHERE blind_name = ?"
+        person_id: str | None = self._sql.value(query, self._database.vault.blind(canonical(name)))
+        return person_id
+
+    def listed(self, person_id: str) -> Person | None:
+        """As a list shows them."""
+        return next(iter(self._select("WHERE people.id = ?", person_id)), None)
+
+    def damaged(self) -> list[str]:
+        """The ids of the records that cannot be read. It reads them all."""
+        return [key for key, _, details in self._records() if DAMAGED in details]
 
     def with_card(self, card: str) -> list[Person]:
         where = "WHERE people.id IN (SELECT person FROM cards WHERE blind = ?)"
@@ -68,7 +92,7 @@ class People:
             for key, name, details in self._records()
             if not words or _has(words, " ".join([name, details.get("card") or "", *details.get("groups", ())]))
         )
-        return list(filter(None, (self.with_id(key) for _, key in found[start : start + most]))), len(found)
+        return list(filter(None, (self.listed(key) for _, key in found[start : start + most]))), len(found)
 
     def count(self) -> int:
         return int(self._sql.value("SELECT count(*) FROM people"))
@@ -80,8 +104,7 @@ class People:
 
     def id_for(self, name_or_id: str) -> str:
         """An id stands for itself, as the audit log goes on using that of an erased person."""
-        is_id = re.fullmatch("[0-9a-f]{24}", name_or_id) and not self.find(name_or_id)
-        return name_or_id if is_id else self.named(name_or_id).id
+        return self.id_named(name_or_id) or (name_or_id if re.fullmatch(_ID, name_or_id) else self.named(name_or_id).id)
 
     def add(self, name: str) -> Person:
         self.put(person := Person(secrets.token_hex(12), canonical(name), {}, {}))
@@ -92,8 +115,10 @@ class People:
         vault = self._database.vault
         record = json.dumps({"name": person.name, "details": person.details})
         with self._database.writing():
-            if (other := self.find(person.name)) and other.id != person.id:
+            if (holder := self.id_named(person.name)) not in (None, person.id):
                 raise GalleryError(f"somebody else is called {person.name!r}; add something to tell them apart")
+            if not holder:
+                self._give_up_name(person.id)
             self._sql.execute(
                 "INSERT INTO people VALUES (?1, ?2, ?3) ON CONFLICT (id) DO UPDATE SET blind_name = ?2, sealed = ?3",
                 person.id,
@@ -111,26 +136,72 @@ class People:
             fields = sorted(details) + ["name"] * (edited.name != person.name)
             self._audit.change("edited", person=person.id, fields=fields)
 
-    def remove(self, name: str, eye: str | None = None) -> None:
-        self.erase(self.named(name), eye)
-
-    def erase(self, who: Person, eye: str | None = None) -> None:
-        """Erase a person, or one eye of theirs, and overwrite the space that it took."""
+    def hold(self, person_id: str, cause: str) -> None:
+        """Suspend them on this device."""
         with self._database.writing():
-            if not (person := self.with_id(who.id)):
+            person = self.listed(person_id)
+            if person and DAMAGED not in person.details and cause not in (causes := person.details.get(HELD) or []):
+                self.put(replace(person, details=person.details | {HELD: [*causes, cause]}))
+                self._audit.change("edited", person=person_id, fields=["suspended"])
+
+    def remove(self, name: str, eye: str | None = None) -> list[str]:
+        """As `erase`, by name or by id."""
+        if not (person := self.listed(self.id_named(name) or name)):
+            raise GalleryError(f"nobody called {name!r} is enrolled")
+        return self.erase(person, eye)
+
+    def erase(self, who: Person, eye: str | None = None) -> list[str]:
+        """Erase a person, or one eye of theirs, and overwrite the space that it took.
+
+        Their record outlives their last eye, as their restrictions are in it. Returns what `delete` does.
+        """
+        with self._database.writing():
+            if not (person := self.listed(who.id)):
                 raise GalleryError(f"{who.name!r} was erased meanwhile")
             if eye is not None and eye not in person.eyes:
                 raise GalleryError(f"{person.name!r} has no {eye} eye enrolled")
-            if eye is None or list(person.eyes) == [eye]:
-                self.delete(person.id)
-            else:
-                self._sql.execute("DELETE FROM crops WHERE person = ? AND side = ?", person.id, eye)
+            suspended = self.delete(person.id, eye)
             self._audit.change("removed", person=person.id, eye=eye)
         self._database.scrub()
+        return suspended
 
-    def delete(self, person_id: str) -> None:
-        """Only the rows: the caller writes the audit record, and scrubs the file."""
+    def delete(self, person_id: str, eye: str | None = None) -> list[str]:
+        """An erasure's rows: the caller writes the audit record, and scrubs the file.
+
+        Whoever has one of these eyes under another name is suspended, or it would still open. Returns their ids.
+        """
+        with self._database.writing():
+            suspended = self.hold_twins(person_id, eye)
+            self._erasures.add(person_id, eye)
+            if eye is None:
+                self.drop(person_id)
+            else:
+                self._sql.execute("DELETE FROM crops WHERE person = ? AND side = ?", person_id, eye)
+        return suspended
+
+    def hold_twins(self, person_id: str, eye: str | None = None) -> list[str]:
+        """Suspend the other names of eyes that are about to go. Returns their ids."""
+        twins = self._twins.of(person_id, eye)
+        for twin in twins:
+            self.hold(twin.other_id, f"twin:{person_id}:{eye or 'both'}")
+            self._twins.forget(person_id, twin.side)
+        return sorted({twin.other_id for twin in twins})
+
+    def drop(self, person_id: str) -> None:
+        """Delete somebody without erasing them for good, as when their enrolment is undone."""
+        self._give_up_name(person_id)
         self._sql.execute("DELETE FROM people WHERE id = ?", person_id)
+
+    def _give_up_name(self, person_id: str) -> None:
+        rows = self._sql.rows("SELECT blind_name FROM people WHERE id = ?", person_id)
+        self._erasures.add_former_names([blind for (blind,) in rows])
+
+    def _one(self, where: str, value: object) -> Person | None:
+        person = next(iter(self._select(where, value)), None)
+        if person and DAMAGED in person.details:
+            fix = f"erase it with edgeiris remove {person.id}, and enrol them again"
+            raise DamagedRecord(f"the record of {person.id} was altered or damaged; {fix}")
+        return person
 
     def _select(self, where: str = "", *values: object) -> list[Person]:
         eyes: dict[str, dict[str, int]] = defaultdict(dict)
@@ -143,10 +214,14 @@ class People:
 
     def _records(self, where: str = "", *values: object) -> Iterator[tuple[str, str, dict[str, Any]]]:
         """Ids, names and details. They are read now, and opened as they are taken."""
-        rows = self._sql.rows(f"SELECT id, sealed FROM people {where}", *values)
-        open_ = self._database.vault.open
-        records = ((key, json.loads(open_(f"person/{key}", sealed).decode())) for key, sealed in rows)
-        return ((key, record["name"], record["details"]) for key, record in records)
+        return (self._opened(*row) for row in self._sql.rows(f"SELECT id, sealed FROM people {where}", *values))
+
+    def _opened(self, key: str, sealed: bytes) -> tuple[str, str, dict[str, Any]]:
+        try:
+            record = json.loads(self._database.vault.open(f"person/{key}", sealed).decode())
+        except DamagedRecord:
+            return key, f"(damaged record {key})", {DAMAGED: True, "suspended": True}
+        return key, record["name"], record["details"]
 
 
 def _folded(text: str) -> str:

@@ -3,8 +3,9 @@
 import hashlib
 import hmac
 import secrets
+import time
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal, get_args
@@ -32,6 +33,7 @@ class Holder:
     digest: str = field(repr=False)
     salt: str = field(repr=False, default="")
     maker: str | None = None  # the account whose removal ends this token
+    since: float = 0.0  # when the password was set, in Unix seconds
 
     def may_act_as(self, role: Role) -> bool:
         return get_args(Role).index(self.role) >= get_args(Role).index(role)
@@ -64,9 +66,12 @@ class Accounts:
         with self._changing(_ACCOUNTS, "password_changed", name=name) as accounts:
             accounts[folded(name)] = replace(_take(accounts, name, "account"), **secret)
 
-    def remove(self, name: str) -> None:
+    def remove(self, name: str, even_the_last: bool = False) -> None:
+        """The last administrator is for the command line to remove, which can also make another."""
         with self._changing(_ACCOUNTS, "account_removed", name=name) as accounts:
             gone = _take(accounts, name, "account")
+            if _administrators([gone]) and not _administrators(accounts.values()) and not even_the_last:
+                raise EdgeIrisError(f"{gone.name!r} is the last administrator; add another first")
             for token in self.tokens():
                 if token.maker == gone.name:
                     self.remove_token(token.name)
@@ -90,6 +95,24 @@ class Accounts:
         with self._changing(_TOKENS, "token_removed", name=name) as tokens:
             _take(tokens, name, "token")
 
+    def keep_only_accounts_of(self, newer: "Accounts") -> list[str]:
+        """After a restore: drop those that `newer` lacks, and take its passwords. Returns the names that went."""
+        own, theirs = self._stored(_ACCOUNTS), newer._stored(_ACCOUNTS)
+        kept = {key: max(theirs[key], own[key], key=lambda each: each.since) for key in own.keys() & theirs.keys()}
+        if not _administrators(kept.values()):
+            kept |= {folded(account.name): account for account in _administrators(theirs.values())}
+        self._store(_ACCOUNTS, kept)
+        return [account.name for key, account in own.items() if key not in kept]
+
+    def keep_only_tokens(self, tokens: Collection[Holder]) -> list[str]:
+        """Returns the names that went."""
+        own = self._stored(_TOKENS)
+        self._store(_TOKENS, {key: token for key, token in own.items() if token in tokens})
+        return [token.name for token in own.values() if token not in tokens]
+
+    def _store(self, kind: _Holders, holders: dict[str, Holder]) -> None:
+        self._database.set_setting(kind, [asdict(holders[key]) for key in sorted(holders)])
+
     def _stored(self, kind: _Holders) -> dict[str, Holder]:
         return {folded(saved["name"]): Holder(**saved) for saved in self._database.setting(kind)}
 
@@ -97,12 +120,16 @@ class Accounts:
     def _changing(self, kind: _Holders, event: str, name: str, **more: str) -> Iterator[dict[str, Holder]]:
         with self._database.writing():
             yield (holders := self._stored(kind))
-            self._database.set_setting(kind, [asdict(holders[key]) for key in sorted(holders)])
+            self._store(kind, holders)
             AuditLog(self._database).change(event, account=name, **more)
 
 
 def folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def _administrators(accounts: Iterable[Holder]) -> list[Holder]:
+    return [account for account in accounts if account.role == "administrator"]
 
 
 def _checked(name: str) -> str:
@@ -119,7 +146,7 @@ def _secret(name: str, password: str) -> dict[str, Any]:
         raise EdgeIrisError(f"a password has {SHORTEST_PASSWORD} to {LONGEST_PASSWORD} characters")
     if len(set(password)) < 5 or folded(password) == folded(name):
         raise EdgeIrisError("that password is too easy to guess; use a few unrelated words")
-    return {"salt": (salt := secrets.token_hex(16)), "digest": _stretched(password, salt)}
+    return {"salt": (salt := secrets.token_hex(16)), "digest": _stretched(password, salt), "since": time.time()}
 
 
 def _stretched(password: str, salt: str) -> str:

@@ -19,6 +19,8 @@ class Reason(str, Enum):
     NO_CARD = "no_card"
     AMBIGUOUS = "ambiguous"
     NOT_READY = "not_ready"
+    DAMAGED = "damaged"
+    RESTORED = "restored"
 
     def __str__(self) -> str:
         return self.value

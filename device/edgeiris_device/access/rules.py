@@ -1,18 +1,27 @@
 """Whether a recognised person may enter now: a pure function of their access, the site's rules and the clock."""
 
-from collections.abc import Collection, Mapping
-from datetime import date, datetime
+import unicodedata
+from collections.abc import Collection, Iterable, Mapping
+from datetime import date, datetime, tzinfo
 from typing import Annotated, Any
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, AwareDatetime, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator
 
+from edgeiris.storage.people import HELD
 from edgeiris_device.access.clock import Reading
+from edgeiris_device.access.dates import End, instant
 from edgeiris_device.access.hours import ALWAYS, Hours
 from edgeiris_device.access.reasons import Reason
 from edgeiris_device.settings import Section
 
 DEFAULT_GROUP = "default"  # of everybody who has been given none
+NO_GROUP = "(no group)"  # stands in for the last group that somebody lost, so that they do not fall into the default
+
+
+def group_key(name: str) -> str:
+    """Names with one key are one group."""
+    return unicodedata.normalize("NFC", name).strip().casefold()
 
 
 def _known_zone(name: str) -> str:
@@ -43,24 +52,46 @@ class Rules(Section):
     holidays: tuple[date, ...] = ()
     groups: dict[str, Group] = {}  # noqa: RUF012
 
-    def hours(self, group: str) -> list[Hours]:
+    def spelling(self, group: str) -> str | None:
+        """The rules' name for a group that may be written in another case. None if they lack it."""
         if group in self.groups:
-            return [Hours.parse(text) for text in self.groups[group].hours]
-        return [ALWAYS] if group == DEFAULT_GROUP else []
+            return group
+        key = group_key(group)
+        return next((name for name in (*self.groups, DEFAULT_GROUP) if group_key(name) == key), None)
+
+    def unknown(self, groups: Iterable[str]) -> list[str]:
+        return [group for group in groups if not self.spelling(group)]
+
+    def periods(self, group: str) -> tuple[str, ...] | None:
+        """A group's hours as they were written. None if the rules lack it."""
+        if (name := self.spelling(group)) is None:
+            return None
+        return self.groups[name].hours if name in self.groups else ("always",)
+
+    def hours(self, group: str) -> list[Hours]:
+        return [Hours.parse(text) for text in self.periods(group) or ()]
 
 
 class Access(Section):
     """A person's, kept in their record in the gallery."""
 
     groups: tuple[str, ...] = ()
-    valid_from: AwareDatetime | None = None
-    valid_until: AwareDatetime | None = None  # the first moment that is no longer valid
+    valid_from: End | None = None
+    valid_until: End | None = None  # the last day, or the first moment that is no longer valid
     suspended: bool = False
     card: str | None = None
 
     @classmethod
     def of(cls, details: Mapping[str, Any]) -> "Access":
-        return cls.model_validate({key: details[key] for key in cls.model_fields if details.get(key) is not None})
+        given = {key: details[key] for key in cls.model_fields if details.get(key) is not None}
+        return cls.model_validate(given | {"suspended": True} if details.get(HELD) else given)
+
+    def span(self, zone: tzinfo | None) -> tuple[datetime | None, datetime | None]:
+        """The first moment that is valid, and the first that no longer is."""
+        return (
+            instant(self.valid_from, zone, last=False) if self.valid_from else None,
+            instant(self.valid_until, zone, last=True) if self.valid_until else None,
+        )
 
 
 def refusal(
@@ -71,7 +102,10 @@ def refusal(
         return Reason.LOCKDOWN
     if access.suspended:
         return Reason.SUSPENDED
-    groups = [group for group in access.groups or [DEFAULT_GROUP] if door_groups is None or group in door_groups]
+    groups = list(access.groups or [DEFAULT_GROUP])
+    if door_groups is not None:
+        admitted = set(map(rules.spelling, door_groups))
+        groups = [group for group in groups if rules.spelling(group) in admitted]
     if not (hours := [period for group in groups for period in rules.hours(group)]):
         return Reason.GROUP
     if ALWAYS in hours and not access.valid_from and not access.valid_until:
@@ -79,8 +113,9 @@ def refusal(
     if clock.doubt:
         return Reason.CLOCK
     now = datetime.fromtimestamp(clock.time, ZoneInfo(rules.timezone))
-    if access.valid_from and clock.time < access.valid_from.timestamp():
+    start, end = access.span(now.tzinfo)
+    if start and clock.time < start.timestamp():
         return Reason.NOT_YET_VALID
-    if access.valid_until and clock.time >= access.valid_until.timestamp():
+    if end and clock.time >= end.timestamp():
         return Reason.EXPIRED
     return None if any(period.include(now, rules.holidays) for period in hours) else Reason.SCHEDULE

@@ -1,21 +1,30 @@
 """The rules as the gallery stores them. Every change leaves an audit record."""
 
-import re
 import time
-from datetime import datetime, timedelta, timezone
+from collections.abc import Mapping
+from contextlib import AbstractContextManager, suppress
+from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from edgeiris.errors import EdgeIrisError
+from edgeiris.errors import DamagedRecord, EdgeIrisError
 from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.database import Database
-from edgeiris.storage.people import People
+from edgeiris.storage.fleet.changes import Changes
+from edgeiris.storage.fleet.local_changes import LocalChanges
+from edgeiris.storage.fleet.schema import SITE
+from edgeiris.storage.people import HELD, People, Person
 from edgeiris.storage.settings import RULES, SITE_LOCKDOWN, Setting, T
 from edgeiris_device.access.clock import MARK
-from edgeiris_device.access.rules import DEFAULT_GROUP, Access, Rules
+from edgeiris_device.access.dates import ENDS, day_of, instant, read_end, stored_end
+from edgeiris_device.access.regrouping import Moves, checked_rules, regrouped, with_days
+from edgeiris_device.access.rules import DEFAULT_GROUP, NO_GROUP, Access, Rules
+from edgeiris_device.access.stricter import LIMITS
 from edgeiris_device.hardware.wiegand import Card
 
 FLEET_ROLE = Setting[str | None]("fleet-role", None)  # "kiosk" or "door", once this device is paired
+RESTORED = Setting[float | None]("restored", None)  # when a fleet's device was, until it has caught up
+BY_HAND = "local"  # the cause of a hold that somebody at this device asked for
 _LOCKDOWN = Setting[bool]("lockdown", False)  # of this device alone
 _CLOCK_ACCEPTED = Setting[float | None]("clock-accepted", None)
 
@@ -29,8 +38,21 @@ class Site:
     def rules(self) -> Rules:
         return Rules.model_validate(self._database.setting(RULES) or {"timezone": "UTC"})
 
-    def set_rules(self, rules: Rules) -> None:
-        self._change(RULES, rules.model_dump(mode="json"), "rules")
+    def set_rules(self, rules: Rules, moves: Moves | None = None) -> None:
+        """`moves` says where the members go of each group that these rules drop."""
+        with self._database.writing():
+            old, zone = rules, None  # where the stored ones are damaged, these replace them all the same
+            with suppress(DamagedRecord):
+                old, zone = self.rules(), self.zone()
+            rules = checked_rules(old, rules, moves or {})
+            if zone != ZoneInfo(rules.timezone):
+                for person in with_days(self._people.all(), zone):
+                    self._people.put(person)
+            if moves or old.groups.keys() != rules.groups.keys():
+                for person in regrouped(self._people.all(), old, rules, moves or {}):
+                    self._people.put(person)
+                    self._audit.change("edited", person=person.id, fields=["groups"])
+            self._change(RULES, rules.model_dump(mode="json"), "rules")
 
     def has_rules(self) -> bool:
         return bool(self._database.setting(RULES))
@@ -57,9 +79,26 @@ class Site:
         if not whole_site:
             self._change(_LOCKDOWN, on, event)
         elif self.fleet_role():
-            self._change(SITE_LOCKDOWN, on, event, site=True)
+            with self._database.writing():
+                self._change(SITE_LOCKDOWN, on, event, site=True)
+                self._insist(SITE, [SITE_LOCKDOWN.name] * on)
         else:
             raise EdgeIrisError("this device is in no site, so it can lock down only itself")
+
+    def restored(self) -> float | None:
+        """When this device of a fleet was restored, if it has neither synced nor been vouched for since."""
+        return self._database.setting(RESTORED)
+
+    def closed(self) -> str | None:
+        """Why no eye opens this door, apart from a lockdown."""
+        fix = "sync it with the site, or run edgeiris fleet vouch"
+        problem = f"restored from a backup that may lack a revocation, so it admits nobody by eye; {fix}"
+        return problem if self.restored() else None
+
+    def vouch(self, event: str = "vouched") -> None:
+        """Let a restored device admit people again."""
+        if self.restored():
+            self._change(RESTORED, None, event)
 
     def accept_clock(self) -> None:
         with self._database.writing():
@@ -73,43 +112,81 @@ class Site:
     def access(self, name: str) -> Access:
         return Access.of(self._people.named(name).details)
 
-    def set_access(self, name: str, changes: dict[str, Any], new_name: str | None = None) -> None:
-        """`changes` holds fields of `Access`, with times and the card as text, and None to clear one."""
-        with self._database.writing():
-            self._people.update(name, self.checked(name, changes), new_name)
+    def set_access(self, name: str, changes: Mapping[str, Any], new_name: str | None = None) -> None:
+        """`changes` holds fields of `Access`, with times and the card as text, and None to clear one.
 
-    def checked(self, name: str, changes: dict[str, Any]) -> dict[str, Any]:
+        A fleet's door takes only a suspension of its own, and the end of that.
+        """
+        with self._database.writing():
+            person = self._people.named(name)
+            changes = self.checked(name, changes)
+            if changes.keys() == {"suspended"} and new_name is None and self.fleet_role() == "door":
+                self._suspend_here(person, changes["suspended"])
+                return
+            ended = person.details.get(HELD) or [] if changes.get("suspended") is False else []
+            self._people.update(name, changes | {HELD: None} if ended else changes, new_name)
+            self._insist(person.id, [field for field in changes if field in LIMITS] + ended)
+
+    def checked(self, name: str, changes: Mapping[str, Any]) -> dict[str, Any]:
         """The changes as they would be stored for a known or a new person. Raises if they cannot be."""
-        changes = dict(changes)
+        changes = self.normalised(changes)
         person = self._people.find(name)
-        known = {DEFAULT_GROUP, *self.rules().groups}
-        if unknown := [group for group in changes.get("groups", ()) if group not in known]:
-            raise EdgeIrisError(f"the rules have no group {unknown[0]!r}; they have {', '.join(sorted(known))}")
-        for key in ("valid_from", "valid_until"):
-            if changes.get(key) is not None:
-                changes[key] = self.moment(changes[key], end=key == "valid_until").isoformat()
-        if changes.get("card") is not None:
-            changes["card"] = str(Card.parse(changes["card"]))
-            for other in self._people.with_card(changes["card"]):
-                if not person or other.id != person.id:
-                    raise EdgeIrisError(f"card {changes['card']} belongs to {other.name!r}; clear it there first")
-        access = Access.of((person.details if person else {}) | changes)
-        if access.valid_from and access.valid_until and access.valid_from >= access.valid_until:
+        for other in self._people.with_card(changes["card"]) if changes.get("card") else ():
+            if not person or other.id != person.id:
+                raise EdgeIrisError(f"card {changes['card']} belongs to {other.name!r}; clear it there first")
+        start, end = Access.of((person.details if person else {}) | changes).span(self.zone())
+        if start and end and start >= end and not changes.keys().isdisjoint(ENDS):
             raise EdgeIrisError("valid-until must come after valid-from; nothing changed")
         return changes
 
+    def normalised(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        """Each change by itself, as it would be stored. Raises if it cannot be."""
+        changes = dict(changes)
+        if changes.get("groups"):
+            rules = self.rules()
+            named = [group for group in changes["groups"] if group != NO_GROUP]
+            if unknown := rules.unknown(named):
+                known = ", ".join(sorted({DEFAULT_GROUP, *rules.groups}))
+                raise EdgeIrisError(f"the rules have no group {unknown[0]!r}; they have {known}")
+            changes["groups"] = list(dict.fromkeys(map(rules.spelling, named))) or [NO_GROUP]
+        for field in ENDS:
+            if changes.get(field) is not None:
+                changes[field] = stored_end(changes[field], self.zone(), last=field == "valid_until")
+        if changes.get("card") is not None:
+            changes["card"] = str(Card.parse(changes["card"]))
+        return changes
+
+    def describe(self, field: str, value: Any) -> str:
+        """One stored limit of a person's, in words."""
+        if field in ENDS and value:
+            last = field == "valid_until"
+            day = day_of(getattr(Access.of({field: value}), field), self.zone(), last)
+            return f"their {'last' if last else 'first'} day is {day}"
+        if field == "groups":
+            return f"their groups are {', '.join(value or [DEFAULT_GROUP])}"
+        return "they are suspended" if field == "suspended" else f"their {field} is {value or 'none'}"
+
     def moment(self, text: str, end: bool = False) -> datetime:
         """Read an ISO date or time, by default in `zone()`. A date that is an `end` includes that whole day."""
-        text = text.strip()
-        try:
-            moment = datetime.fromisoformat(re.sub("Z$", "+00:00", text))
-            if end and re.fullmatch(r"[\d-]{8,10}", text):
-                moment += timedelta(days=1)
-            if moment.tzinfo is None:
-                moment = moment.replace(tzinfo=self.zone())
-            return moment.astimezone(timezone.utc)
-        except (ValueError, OverflowError):
-            raise EdgeIrisError(f"cannot read the time {text!r}; write 2027-03-31 or 2027-03-31T17:30") from None
+        return instant(read_end(text, self.zone(), end), self.zone(), end)
+
+    def here_only(self) -> AbstractContextManager[None]:
+        """A transaction whose changes a fleet's door accepts, and no kiosk passes on."""
+        return Changes(self._database).merging() if self.fleet_role() else self._database.writing()
+
+    def _suspend_here(self, person: Person, suspended: bool) -> None:
+        with self.here_only():
+            if suspended:
+                self._people.hold(person.id, BY_HAND)
+            elif person.details.get(HELD):
+                self._people.update(person.name, {HELD: None})
+            elif person.details.get("suspended"):
+                raise EdgeIrisError(f"a kiosk suspended {person.name!r}; resume them on one")
+
+    def _insist(self, subject: str, fields: list[str]) -> None:
+        """A limit that is set to what it was still counts against another kiosk's change to it."""
+        if self.fleet_role():
+            LocalChanges(self._database).insist(subject, fields)
 
     def _change(self, setting: Setting[T], value: T, event: str, **fields: object) -> None:
         with self._database.writing():

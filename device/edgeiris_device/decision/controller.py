@@ -137,9 +137,8 @@ class AccessController:
         clock = self._clock.read(loaded.gallery)
         waiting = loaded.gallery.templates.waiting_people()
         unseen_refusal = bool(people and refused_among(waiting, database, config, clock))
-        return Circumstances(
-            people, site.rules(), site.lockdown(), groups, not config.relay, clock, bool(waiting), unseen_refusal
-        )
+        doubts = bool(waiting), unseen_refusal, bool(site.restored())
+        return Circumstances(people, site.rules(), site.lockdown(), groups, not config.relay, clock, *doubts)
 
 
 def _terms(config: Config, stills: bool) -> Terms:

@@ -22,6 +22,7 @@ class Circumstances:
     clock: Reading
     incomplete: bool = False  # somebody's templates are not yet derived
     unseen_refusal: bool = False  # one of those people would be refused, and this may be their eye
+    restored: bool = False  # this device of a fleet may have forgotten a revocation
 
 
 def judge(verdict: Verdict, now: Circumstances) -> tuple[Person | None, Reason | None]:
@@ -35,6 +36,8 @@ def judge(verdict: Verdict, now: Circumstances) -> tuple[Person | None, Reason |
         return None, Reason.NO_MATCH
     if reason := _refusal(person, now):
         return person, reason
+    if now.restored:
+        return person, Reason.RESTORED
     # Two kiosks can each enrol one eye, and two people can show an eye each. Whoever is refused then counts.
     if any(_refusal(now.people[rival], now) for rival in verdict.rivals if rival in now.people):
         return person, Reason.AMBIGUOUS

@@ -82,7 +82,7 @@ def join(database: Database, signed_roster: bytes, site: str) -> None:
 def distrust(ledger: Ledger, authority_file: Path, device: str, since: float, undo: bool) -> int:
     """Rotate the key, and void what a kiosk sent from `since` on. Returns how many records that is here.
 
-    Its revocations and erasures stay, whenever they came.
+    What it took away stays away, whenever that came.
     """
     authority = Authority.load(authority_file, ledger.member)
     device_id = authority.find(device)

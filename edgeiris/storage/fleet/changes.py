@@ -22,7 +22,9 @@ class Listed:
 class Held:
     id: str
     author: str
-    wire: bytes
+    kind: Kind
+    stamp: int
+    wire: bytes  # empty once it was found damaged
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,9 +49,9 @@ class Changes:
     def merging(self) -> Iterator[None]:
         """A transaction whose writes come from records, so that the triggers do not take them for local changes."""
         with self._sql.writing():
-            self._sql.execute("UPDATE fleet SET merging = 1")
+            self._sql.execute("UPDATE fleet SET merging = merging + 1")
             yield
-            self._sql.execute("UPDATE fleet SET merging = 0")
+            self._sql.execute("UPDATE fleet SET merging = merging - 1")
 
     def revision(self) -> Revision:
         return Revision(*self._sql.rows("SELECT roster, (SELECT coalesce(max(number), 0) FROM changes) FROM fleet")[0])
@@ -57,14 +59,19 @@ class Changes:
     def set_roster_version(self, version: int) -> None:
         self._sql.execute("UPDATE fleet SET roster = ?", version)
 
-    def add(self, record: Held, subject: str, kind: Kind, stamp: int) -> bool:
-        """False if it is there already."""
-        row = record.id, subject, record.author, kind, stamp, time.time(), record.wire
-        return bool(self._sql.execute("INSERT OR IGNORE INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", *row))
+    def add(self, record: Held, subject: str) -> bool:
+        """False if it is there already, and sound."""
+        statement = """INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)
+            ON CONFLICT (id) DO UPDATE SET wire = excluded.wire WHERE length(wire) = 0"""
+        row = record.id, subject, record.author, record.kind, record.stamp, time.time(), record.wire
+        return bool(self._sql.execute(statement, *row))
 
     def knows(self, record_id: str) -> bool:
-        """True of an erased record too."""
-        return bool(self._sql.value("SELECT 1 FROM changes WHERE id = ?", record_id))
+        """True of an erased record too, and false of a damaged one."""
+        return bool(self._sql.value("SELECT 1 FROM changes WHERE id = ? AND length(wire) IS NOT 0", record_id))
+
+    def mark_damaged(self, record_id: str) -> None:
+        self._sql.execute("UPDATE changes SET wire = x'' WHERE id = ? AND length(wire)", record_id)
 
     def wire(self, record_id: str) -> bytes | None:
         """None if it is erased or unknown."""
@@ -78,7 +85,9 @@ class Changes:
 
     def about(self, subject: str) -> list[Held]:
         """Without the erased ones."""
-        rows = self._sql.rows("SELECT id, author, wire FROM changes WHERE subject = ? AND wire IS NOT NULL", subject)
+        rows = self._sql.rows(
+            "SELECT id, author, kind, stamp, wire FROM changes WHERE subject = ? AND wire IS NOT NULL", subject
+        )
         return [Held(*row) for row in rows]
 
     def by(self, author: str) -> list[Authored]:
@@ -93,7 +102,5 @@ class Changes:
         rows = [(record_id,) for record_id in record_ids]
         self._sql.execute_many("UPDATE changes SET wire = NULL WHERE id = ?", rows)
 
-    def forget(self, records: Iterable[Authored]) -> None:
-        """Delete these, and the erased records of their subjects, so that the erased ones can arrive again."""
-        rows = [(record.id, record.subject) for record in records]
-        self._sql.execute_many("DELETE FROM changes WHERE id = ? OR (subject = ? AND wire IS NULL)", rows)
+    def forget(self, record_ids: Iterable[str]) -> None:
+        self._sql.execute_many("DELETE FROM changes WHERE id = ?", [(record_id,) for record_id in record_ids])

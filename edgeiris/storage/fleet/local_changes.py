@@ -1,14 +1,23 @@
-"""What was changed on this kiosk and is not yet in a change record. The schema's triggers add the rows."""
+"""What this kiosk has yet to put in change records. The schema's triggers add a row for every change."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from edgeiris.storage.database import Database
 
+# A row's `erased_eye` holds a side, nothing, or one of these marks.
+_INSISTED = "insisted:"
+_REVIEW = "review"
+
 
 @dataclass(frozen=True, slots=True)
-class LocalChange:
-    erased_eye: str | None  # the side, if the change removed a crop
-    stamp: int  # Unix milliseconds
+class Pending:
+    """The changes to one subject."""
+
+    stamp: int  # of the latest, in Unix milliseconds
+    erased_eyes: frozenset[str]
+    insisted: frozenset[str]  # what was set on purpose, even if to the value that it had
+    changed: bool  # False if the subject is only up for review
 
 
 class LocalChanges:
@@ -20,9 +29,23 @@ class LocalChanges:
         rows = self._sql.rows("SELECT subject FROM touched ORDER BY rowid DESC LIMIT ?", count)
         return {subject for (subject,) in rows}
 
-    def to(self, subject: str) -> list[LocalChange]:
-        rows = self._sql.rows("SELECT erased_eye, stamp FROM touched WHERE subject = ?", subject)
-        return [LocalChange(eye or None, stamp) for eye, stamp in rows]
+    def to(self, subject: str) -> Pending | None:
+        if not (rows := self._sql.rows("SELECT erased_eye, stamp FROM touched WHERE subject = ?", subject)):
+            return None
+        marks = {mark for mark, _ in rows}
+        insisted = frozenset(mark.removeprefix(_INSISTED) for mark in marks if mark.startswith(_INSISTED))
+        eyes = frozenset(marks & {"left", "right"})
+        return Pending(max(stamp for _, stamp in rows), eyes, insisted, marks != {_REVIEW})
+
+    def insist(self, subject: str, fields: Iterable[str]) -> None:
+        self._mark(subject, [_INSISTED + field for field in fields])
+
+    def review(self, subject: str) -> None:
+        """Nothing was changed here, but other devices may need to hear how this one merged the subject."""
+        self._mark(subject, [_REVIEW])
 
     def clear(self, subject: str) -> None:
         self._sql.execute("DELETE FROM touched WHERE subject = ?", subject)
+
+    def _mark(self, subject: str, marks: list[str]) -> None:
+        self._sql.execute_many("INSERT INTO touched VALUES (?, ?, 0)", [(subject, mark) for mark in marks])

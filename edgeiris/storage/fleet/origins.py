@@ -1,5 +1,6 @@
 """Which change record carries each crop. A crop with none was enrolled here, and is yet to be sent."""
 
+from edgeiris.storage.crops import Entry
 from edgeiris.storage.database import Database
 
 
@@ -14,3 +15,10 @@ class Origins:
         """Record ids, by crop."""
         rows = self._sql.rows("SELECT crop, change FROM origins JOIN crops ON crop = id WHERE person = ?", person_id)
         return dict(rows)
+
+    def first_crops_after(self, crop: int) -> list[Entry]:
+        """One for each later record of an enrolment, in order."""
+        query = (
+            "SELECT min(id), person, side FROM origins JOIN crops ON crop = id WHERE id > ? GROUP BY change ORDER BY 1"
+        )
+        return [Entry(*row) for row in self._sql.rows(query, crop)]

@@ -76,7 +76,7 @@ def test_rules_round_trip_and_access_is_checked(cli, file, tmp_path):
     cli("enroll", "bob", file(2))
     assert "no group 'staff'" in cli("access", "ann", "--groups", "staff")[2]
     rules = tmp_path / "rules.toml"
-    rules.write_text('timezone = "Asia/Tokyo"\nholidays = [2027-01-01]\n[groups.staff]\nhours = ["mon 1:00-2:00"]')
+    rules.write_text('timezone = "Asia/Tokyo"\nholidays = [2027-01-01]\n[groups.staff]\nhours = ["mon 01:00-02:00"]')
     rules.write_text(shown := cli("rules", rules)[1])
     assert cli("rules", rules)[1] == shown
     (access,) = lines(

@@ -119,7 +119,7 @@ def test_namesakes_from_two_kiosks_are_both_kept(site):
 
 def test_a_door_makes_no_changes_of_its_own(site):
     door = site.doors[0]
-    for action in ("left", "suspend", "erase", "rules"):
+    for action in ("left", "clear", "erase", "rules"):
         with pytest.raises(GalleryError, match="make the change on one"):
             ACTIONS[action](door, "ann")
     forged = Change(kind="revoke", subject=door.people.named("ann").id, stamp=1)
@@ -143,9 +143,11 @@ def test_distrust_undoes_the_thiefs_work_keeps_the_rest_and_shuts_out_the_old_ke
         pairing.distrust(safe.ledger, site.authority, "kiosk1", theft, undo=False)
     assert pairing.distrust(safe.ledger, site.authority, "kiosk1", theft, undo=True) == 2
     safe.enrol("dee")
+    safe.stick_to(door)
+    door.stick_to(safe)
     safe.stick_to(door, late_door)
     assert door.state() == late_door.state() == safe.state()
-    assert door.names() == ["ann", "bo", "cy", "dee"] and door.site.access("ann").valid_until
+    assert door.names() == ["ann", "bo", "dee"] and door.site.access("ann").valid_until
 
     stolen.enrol("accomplice")
     with pytest.raises(EdgeIrisError, match="distrusted"):

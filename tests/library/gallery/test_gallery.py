@@ -111,6 +111,8 @@ def test_one_eye_can_be_removed(gallery, picture):
     gallery.remove("a", "left")
     assert (gallery.identify(picture(1, 1)), gallery.identify(picture(2, 1)).eye) == (None, "right")
     gallery.remove("a", "right")
+    assert [person.eyes for person in gallery.people()] == [{}]
+    gallery.remove("a")
     with pytest.raises(GalleryError, match="nobody"):
         gallery.remove("a")
 

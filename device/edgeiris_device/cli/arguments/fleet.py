@@ -15,6 +15,8 @@ def add_to(commands: Commands) -> None:
         "admit": "put a device on the roster, from its request",
         "export": "save the roster and every change, for a USB stick",
         "import": "take in such a file",
+        "conflicts": "list what kiosks that were out of touch have left to settle",
+        "vouch": "let a restored device admit people before it has synced",
         "distrust": "shut out a lost or stolen device, and rotate the site key",
         "rotate": "rotate the site key",
         "broker": "write Mosquitto's configuration and certificates",
@@ -35,7 +37,7 @@ def add_to(commands: Commands) -> None:
     action["distrust"].add_argument(
         "--since", required=True, metavar="DATE_OR_TIME", help="when it was last safe, or now"
     )
-    action["distrust"].add_argument("--undo", action="store_true", help="the changes that it has sent since then")
+    action["distrust"].add_argument("--undo", action="store_true", help="the access that it has given since then")
     action["broker"].add_argument("folder", type=Path, metavar="DIR")
     action["broker"].add_argument("--host", action="append", required=True, help="as the devices name the broker")
     action["broker"].add_argument("--port", type=positive, default=8883)

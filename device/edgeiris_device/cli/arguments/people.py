@@ -1,5 +1,6 @@
 """list, remove, access, rules, lockdown and clock."""
 
+from argparse import ArgumentTypeError
 from pathlib import Path
 
 from edgeiris_device.cli.arguments.shared import Commands, add_command
@@ -8,7 +9,7 @@ from edgeiris_device.cli.arguments.shared import Commands, add_command
 def add_to(commands: Commands) -> None:
     add_command(commands, "list", "people.show_all", "list who is enrolled")
 
-    remove = add_command(commands, "remove", "people.remove", "erase a person, or one eye")
+    remove = add_command(commands, "remove", "people.remove", "erase a person, or one eye of theirs")
     remove.add_argument("person", metavar="PERSON")
     remove.add_argument("--eye", choices=("left", "right"))
 
@@ -24,6 +25,10 @@ def add_to(commands: Commands) -> None:
 
     rules = add_command(commands, "rules", "rules.rules", "show the site's rules, or replace them from a file")
     rules.add_argument("file", nargs="?", type=Path, metavar="RULES.toml")
+    rules.add_argument(
+        "--rename", action="append", default=[], type=_old_and_new, metavar="OLD=NEW", help="move a group's members"
+    )
+    rules.add_argument("--drop", action="append", default=[], metavar="GROUP", help="take a group from its members")
 
     lockdown = add_command(commands, "lockdown", "rules.lockdown", "admit nobody; the exit button still works")
     lockdown.add_argument("state", choices=("on", "off"))
@@ -31,3 +36,10 @@ def add_to(commands: Commands) -> None:
 
     clock = add_command(commands, "clock", "rules.clock", "vouch for a clock that the daemon doubts")
     clock.add_argument("action", choices=("accept",))
+
+
+def _old_and_new(text: str) -> tuple[str, str]:
+    old, _, new = map(str.strip, text.partition("="))
+    if not old or not new:
+        raise ArgumentTypeError(f"write the old name and the new one, as staff=team, not {text!r}")
+    return old, new

@@ -29,7 +29,7 @@ def set_password(options: Namespace) -> None:
 
 def remove_account(options: Namespace) -> None:
     with open_database(options) as database:
-        Accounts(database).remove(options.name)
+        Accounts(database).remove(options.name, even_the_last=True)
     say(options, {"name": options.name, "removed": True}, f"removed {options.name}")
 
 

@@ -2,22 +2,29 @@
 
 import math
 from argparse import Namespace
+from dataclasses import asdict
 from datetime import datetime
 from functools import cache
+from typing import TYPE_CHECKING
 
 from edgeiris.formats.destination import refuse_other_content
 from edgeiris.storage.database import Database
-from edgeiris.system.console import progress_bar
+from edgeiris.storage.twins import Twins
+from edgeiris.system.console import complain, progress_bar
 from edgeiris.system.files import replacing
 from edgeiris_device.access.site import Site
 from edgeiris_device.cli.commands.opening import open_database, say
 from edgeiris_device.fleet import pairing
+from edgeiris_device.fleet.conflicts import conflicts, search_for_twins
 from edgeiris_device.fleet.pairing import grouped
 from edgeiris_device.fleet.replication.ledger import CONTACT, Ledger
 from edgeiris_device.fleet.transport import broker, sync_file
 from edgeiris_device.fleet.trust.authority import Authority
 from edgeiris_device.fleet.trust.identity import FleetError, short_id
 from edgeiris_device.fleet.trust.member import Member
+
+if TYPE_CHECKING:
+    from edgeiris.gallery.twins import TwinFinder
 
 _SPREAD = "the roster reaches the other devices through the broker, or with the next fleet export"
 _BROKER = "if there is a broker, run fleet broker again, and reload it"
@@ -72,8 +79,34 @@ def fleet_import(options: Namespace) -> None:
             pairing.join(database, sync_file.roster_in(options.file), options.site)
         elif not Site(database).fleet_role():
             raise FleetError("this device is not paired yet; add --site with the code that the kiosk shows")
-        new = sync_file.take_in(_with_model(database), options.file, progress)
+        new = sync_file.take_in(Ledger(database, cache(lambda: _finder(database))), options.file, progress)
+        if Site(database).restored():
+            complain("this restored device admits nobody by eye until it gets a file that was made since the restore")
+        if pairs := len(Twins(database).pairs()):
+            complain(f"eyes that are enrolled under two names: {pairs:,}; see edgeiris fleet conflicts")
     say(options, {"new": new}, f"took in {new:,} new records")
+
+
+def fleet_conflicts(options: Namespace) -> None:
+    with open_database(options) as database:
+        ledger = Ledger(database)
+        ledger.collect_all()
+        with progress_bar("comparing eyes") as progress:
+            search_for_twins(database, _finder(database), progress)
+        with database.reading():
+            found = list(conflicts(ledger))
+    for conflict in found:
+        say(options, asdict(conflict), conflict.text)
+    if not found and not options.json:
+        print("there are no conflicts")
+
+
+def fleet_vouch(options: Namespace) -> None:
+    with open_database(options) as database:
+        site = Site(database)
+        waited = bool(site.restored())
+        site.vouch()
+    say(options, {"vouched": waited}, "it admits people again" if waited else "this device was not waiting to sync")
 
 
 def fleet_distrust(options: Namespace) -> None:
@@ -98,8 +131,8 @@ def fleet_broker(options: Namespace) -> None:
     say(options, {"config": str(config)}, f"give the folder to the broker's user, and run: mosquitto -c {config}")
 
 
-def _with_model(database: Database) -> Ledger:
-    from edgeiris.gallery.cache import Cache
+def _finder(database: Database) -> "TwinFinder":
+    from edgeiris.gallery.twins import TwinFinder
     from edgeiris.recognizer import Recognizer
 
-    return Ledger(database, cache(lambda: Cache(database, Recognizer("cpu", home=database.path.parent))))
+    return TwinFinder(database, Recognizer("cpu", home=database.path.parent))

@@ -2,12 +2,14 @@
 
 import json
 from argparse import Namespace
-from datetime import datetime
+from datetime import date, datetime, timezone, tzinfo
 from typing import Any
 
+from edgeiris.errors import EdgeIrisError
 from edgeiris.storage.people import People
 from edgeiris.system.console import complain, printable
-from edgeiris_device.access.rules import DEFAULT_GROUP, Rules
+from edgeiris_device.access.dates import as_day_if_whole, day_of
+from edgeiris_device.access.rules import DEFAULT_GROUP, NO_GROUP, Access, Rules
 from edgeiris_device.access.site import Site
 from edgeiris_device.cli.commands.opening import open_database, say
 from edgeiris_device.settings import read_settings
@@ -25,20 +27,40 @@ def access(options: Namespace) -> None:
         if changes or options.name:
             site.set_access(options.person, changes, options.name)
         name = options.name or options.person
-        fields = site.access(name).model_dump(mode="json")
-    shown = {**fields, "groups": ",".join(fields["groups"]) or DEFAULT_GROUP}
-    text = "; ".join(f"{key.replace('_', ' ')} {value}".removesuffix(" True") for key, value in shown.items() if value)
-    say(options, {"person": name, **fields}, f"{name}: {text}")
+        current, zone = site.access(name), site.zone()
+    start, end = (moment and f"{moment.astimezone(timezone.utc):%FT%TZ}" for moment in current.span(zone))
+    first, last = (own and day_of(own, zone, is_last).isoformat() for own, is_last in _ends(current))
+    fields = current.model_dump(mode="json") | {"valid_from": start, "valid_until": end}
+    say(
+        options, {"person": name, **fields, "first_day": first, "last_day": last}, f"{name}: {_in_words(current, zone)}"
+    )
+
+
+def _ends(access: Access) -> list[tuple[date | None, bool]]:
+    return [(access.valid_from, False), (access.valid_until, True)]
+
+
+def _in_words(access: Access, zone: tzinfo | None) -> str:
+    parts = [f"groups {','.join(access.groups) or DEFAULT_GROUP}"]
+    for end, last in _ends(access):
+        if isinstance(end := end and as_day_if_whole(end, zone, last), datetime):
+            parts.append(f"valid {'until' if last else 'from'} {end.astimezone(zone).isoformat()}")
+        elif end:
+            parts.append(f"{'last' if last else 'first'} day {end}")
+    return "; ".join(parts + ["suspended"] * access.suspended + [f"card {access.card}"] * bool(access.card))
 
 
 def rules(options: Namespace) -> None:
+    moves: dict[str, str | None] = dict(options.rename) | dict.fromkeys(options.drop)
     with open_database(options) as database:
         site = Site(database)
         if options.file:
-            site.set_rules(read_settings(Rules, options.file))
+            site.set_rules(read_settings(Rules, options.file), moves)
+        elif moves:
+            raise EdgeIrisError("--rename and --drop go with a file of new rules")
         current = site.rules()
         in_use = {group for person in People(database).all() for group in person.details.get("groups", ())}
-    for group in sorted(in_use - {DEFAULT_GROUP, *current.groups}):
+    for group in current.unknown(sorted(in_use - {NO_GROUP})):
         complain(f"the rules have no group {group!r}, so it admits none of the people who are in it")
     if options.json:
         print(current.model_dump_json())

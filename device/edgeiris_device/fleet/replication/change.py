@@ -1,4 +1,4 @@
-"""The change record, and the merge of any set of them, which does not depend on their order."""
+"""The change record. Release 0.2.0 must be able to read each one, so that a revocation reaches every door."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
 from edgeiris.errors import EdgeIrisError
-from edgeiris.storage.fleet.changes import Kind
+from edgeiris.storage.fleet.changes import Held, Kind
 from edgeiris.storage.fleet.schema import SITE, SITE_SETTINGS
 from edgeiris.storage.people import canonical
 from edgeiris_device.access.rules import Access, Rules
@@ -22,6 +22,8 @@ PERSON_FIELDS = ("name", "groups", "valid_from", "valid_until", "card", "consent
 SITE_FIELDS = tuple(setting.name for setting in SITE_SETTINGS)
 _PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 _MOST_PIXELS = 25_000_000
+BASELINE = 1  # the stamp of an edit that only says how things began, and yields to every other
+_MADE_FROM = "from:"
 
 
 class Change(BaseModel):
@@ -33,8 +35,22 @@ class Change(BaseModel):
     stamp: Annotated[int, Field(ge=0, lt=2**62)]
     eye: Literal["left", "right"] | None = None  # an erasure that names no eye erases the whole person
     fields: dict[str, Any] = {}
-    lifts: tuple[str, ...] = ()  # the revocations that an edit ends
+    # The revocations and holds that an edit ends, or that a revocation takes over; and an edit's `made_from`.
+    lifts: tuple[str, ...] = ()
     sizes: tuple[Annotated[int, Field(gt=0)], ...] = ()  # of the pictures that follow
+
+    @property
+    def parents(self) -> list[str] | None:
+        """The edits that this one was made from. None if it does not say."""
+        return next((own.removeprefix(_MADE_FROM).split() for own in self.lifts if own.startswith(_MADE_FROM)), None)
+
+    @property
+    def resumes(self) -> bool:
+        return any(not own.startswith(_MADE_FROM) for own in self.lifts)
+
+    @property
+    def is_baseline(self) -> bool:
+        return self.stamp <= BASELINE
 
     @model_validator(mode="after")
     def _usable(self) -> Change:
@@ -63,6 +79,20 @@ class Record:
     change: Change
     pictures: tuple[bytes, ...] = field(repr=False)  # PNG
     wire: bytes = field(repr=False)
+    void: bool = False  # it is not to be trusted, so it counts only for what it takes away
+
+
+def made_from(edits: Iterable[str]) -> str:
+    """The entry of `lifts` that names them."""
+    return _MADE_FROM + " ".join(sorted(set(edits)))
+
+
+def stand_in(damaged: Held, subject: str, shown: dict[str, Any]) -> Record:
+    """Takes the place of a record that cannot be read, and keeps the fields that the gallery has `shown`."""
+    kind = "edit" if damaged.kind == "erase" and shown else damaged.kind  # an erased eye's records are wiped already
+    fields = shown if damaged.kind in ("enrol", "edit") else {}
+    change = Change.model_construct(kind=kind, subject=subject, stamp=damaged.stamp, fields=fields)
+    return Record(damaged.id, damaged.author, change, (), b"", void=True)
 
 
 def pack(change: Change, pictures: Iterable[bytes]) -> bytes:
@@ -88,36 +118,3 @@ def _is_picture(picture: bytes) -> bool:
         return False
     width, height = struct.unpack_from(">II", picture, len(_PNG))
     return bool(0 < width * height <= _MOST_PIXELS)
-
-
-@dataclass(frozen=True)
-class State:
-    """What the records of one subject add up to."""
-
-    fields: dict[str, Any]
-    enrolments: list[Record]  # that no erasure covers
-    revocations: list[str]  # that no edit has lifted
-    erased: list[str]  # the records that must be wiped
-
-
-def merge(records: Iterable[Record]) -> State:
-    """The latest edit of each field wins. A revocation holds until an edit made in knowledge of it lifts it, and the
-    erasure of a person holds for ever.
-    """
-    ordered = sorted(records, key=lambda record: (record.change.stamp, record.id))
-    erasures = {record.change.eye: at for at, record in enumerate(ordered) if record.change.kind == "erase"}
-    erased = {
-        record.id
-        for at, record in enumerate(ordered)
-        if (None in erasures and record.change.kind in ("enrol", "edit"))
-        or (record.change.kind == "enrol" and at < erasures.get(record.change.eye, -1))
-    }
-    enrolments, edits, revocations = (
-        [record for record in ordered if record.change.kind == kind and record.id not in erased]
-        for kind in ("enrol", "edit", "revoke")
-    )
-    lifted = {revocation for edit in edits for revocation in edit.change.lifts}
-    # An enrolment carries the person's details as they then were, so that an eye never arrives without its limits.
-    fields = {key: value for record in enrolments + edits for key, value in record.change.fields.items()}
-    holding = [record.id for record in revocations if record.id not in lifted]
-    return State(fields, enrolments, holding, sorted(erased))

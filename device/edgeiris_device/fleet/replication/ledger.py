@@ -1,11 +1,15 @@
 """The change records that this device holds. Both the broker and the sync file go through it."""
 
+import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from itertools import groupby
+from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo
 
+from edgeiris.errors import DamagedRecord, EdgeIrisError
 from edgeiris.storage.audit import AuditLog, acting_as
 from edgeiris.storage.crops import Crops, Entry
 from edgeiris.storage.database import Database
@@ -14,33 +18,43 @@ from edgeiris.storage.fleet.local_changes import LocalChanges
 from edgeiris.storage.fleet.namesakes import Namesakes
 from edgeiris.storage.fleet.origins import Origins
 from edgeiris.storage.fleet.schema import SITE
-from edgeiris.storage.people import People
+from edgeiris.storage.people import HELD, People
 from edgeiris.storage.settings import RULES, SITE_LOCKDOWN, Setting
+from edgeiris_device.access.site import Site
 from edgeiris_device.fleet.replication import mirror
-from edgeiris_device.fleet.replication.change import Change, Record, State, merge, pack, unpack
+from edgeiris_device.fleet.replication.change import SITE_FIELDS, Change, Record, pack, stand_in, unpack
+from edgeiris_device.fleet.replication.days import to_wire
+from edgeiris_device.fleet.replication.drafts import drafts
+from edgeiris_device.fleet.replication.merge import State, merge
 from edgeiris_device.fleet.trust import envelope
 from edgeiris_device.fleet.trust.identity import FleetError
 from edgeiris_device.fleet.trust.member import Member
 from edgeiris_device.fleet.trust.roster import read_roster
 
 if TYPE_CHECKING:
-    from edgeiris.gallery.cache import Cache
+    from edgeiris.gallery.twins import TwinFinder
+    from edgeiris.pipeline.template import Template
 
+_log = logging.getLogger(__name__)
 CONTACT = Setting[float]("fleet-contact", 0.0)  # when this device was last known to be up to date
-_URGENCY = {"revoke": 0, "erase": 0, "edit": 1, "enrol": 2}  # whatever shuts somebody out goes first
+_URGENCY = {"revoke": 0, "erase": 1, "edit": 2, "enrol": 3}  # whatever shuts somebody out goes first
 _EVENTS = {"enrol": "enrolled", "edit": "edited", "revoke": "edited", "erase": "removed"}
 _SUBJECTS_AT_ONCE = 20  # per transaction, so that the door never waits long to write
 
 
 class Ledger:
-    """`cache` makes the templates of arriving eyes before they are stored, so that the door's loop need not."""
+    """`finder` brings a model. With it, arriving eyes get their templates before they are stored, so that the door's
+    loop need not make them, and an eye that has two names is noticed.
+    """
 
-    def __init__(self, database: Database, cache: Callable[[], "Cache"] | None = None) -> None:
+    def __init__(self, database: Database, finder: Callable[[], "TwinFinder"] | None = None) -> None:
         self.database = database
-        self._cache = cache
+        self._finder = finder
         self._changes = Changes(database)
         self._local = LocalChanges(database)
+        self._people = People(database)
         self._member = Member.load(database)
+        self._is_kiosk = Site(database).fleet_role() == "kiosk"  # also while it is distrusted
 
     @property
     def member(self) -> Member:
@@ -56,16 +70,21 @@ class Ledger:
         return sorted(self._changes.after(after), key=lambda listed: _URGENCY[listed.kind])
 
     def holds(self, record_id: str) -> bool:
-        """True of an erased record too."""
+        """True of an erased record too, and false of one that was found damaged, which can then arrive again."""
         return self._changes.knows(record_id)
 
     def wire(self, record_id: str) -> bytes | None:
-        return self._changes.wire(record_id)
+        """None if it is erased, unknown or damaged."""
+        wire = self._changes.wire(record_id)
+        if wire and envelope.id_of(wire) != record_id:
+            self._changes.mark_damaged(record_id)
+            return None
+        return wire or None
 
-    def check(self, wire: bytes) -> Record:
-        """Raises `FleetError` unless a trusted kiosk made this."""
+    def check(self, wire: bytes, carried: bool = False) -> Record:
+        """Raises `FleetError` unless a trusted kiosk made this, or a kiosk did and a trusted device `carried` it."""
         member = self.member
-        author = envelope.author_of(member, envelope.CHANGE, wire)
+        author = envelope.author_of(member, envelope.CHANGE, wire, void_too=carried)
         return Record(envelope.id_of(wire), author, *unpack(envelope.content_of(member, wire)), wire)
 
     def collect(self) -> bool:
@@ -74,8 +93,11 @@ class Ledger:
         subjects = self._local.newest_subjects(_SUBJECTS_AT_ONCE)
         if not subjects or self.member.role != "kiosk":
             return False
-        with self._merging(subjects):
-            return True
+        with self._changes.merging():
+            for subject in subjects:
+                self._record_local_changes(subject, reviews_too=True)
+            self._show_all(subjects)
+        return True
 
     def collect_all(self) -> None:
         while self.collect():
@@ -85,15 +107,20 @@ class Ledger:
         """Merge checked records, in any order and however often. Returns how many were new."""
         fresh = {record.id: record for record in records if not self.holds(record.id)}
         ordered = sorted(fresh.values(), key=lambda record: _URGENCY[record.change.kind])
-        for start in range(0, len(ordered), _SUBJECTS_AT_ONCE):
-            self._receive(ordered[start : start + _SUBJECTS_AT_ONCE])
-        if any(record.change.kind == "erase" for record in ordered):
-            self.database.scrub()
-        return len(ordered)
+        new = 0
+        for kind, alike in groupby(ordered, lambda record: record.change.kind):
+            waiting = list(alike)
+            for start in range(0, len(waiting), _SUBJECTS_AT_ONCE):
+                new += self._receive(waiting[start : start + _SUBJECTS_AT_ONCE])
+            if kind == "erase":
+                self.database.scrub()
+        return new
 
     def take_roster(self, signed: bytes) -> bool:
-        """False if it is not newer. Whatever a distrusted kiosk did that the roster does not honour is undone."""
+        """False if it is not newer. What a distrusted kiosk did that the roster does not honour becomes void."""
         roster = read_roster(signed, self._member.site)
+        if self.member.id in roster.distrusted:
+            self.collect_all()  # so that its unsent changes become void with the rest
         with self.database.writing():
             old = self.member
             if roster.version <= old.roster.version:
@@ -101,23 +128,27 @@ class Ledger:
             if not old.roster.distrusted.keys() <= roster.distrusted.keys():
                 raise FleetError("the roster trusts a device that was distrusted; it was made from an outdated copy")
             keys = tuple(dict.fromkeys([*old.site_keys, *roster.site_keys(old.identity)]))
-            replace(old, signed_roster=signed, site_keys=keys).save(self.database)
-            self._changes.set_roster_version(roster.version)
-            suspect = (record for author in roster.distrusted for record in self._changes.by(author))
-            void = [record for record in suspect if record.id not in roster.honoured]
+            authors = roster.distrusted.keys() - old.roster.distrusted.keys()
+            void = [own for author in authors for own in self._changes.by(author) if own.id not in roster.honoured]
             with self._merging({record.subject for record in void}):
-                self._changes.forget(void)
+                replace(old, signed_roster=signed, site_keys=keys).save(self.database)
+                self._changes.set_roster_version(roster.version)
+                self._changes.forget(record.id for record in void if record.kind == "enrol")
             AuditLog(self.database).change("roster", version=roster.version, undone=len(void))
         if void:
             self.database.scrub()
         return True
 
+    def mend(self) -> None:
+        """Make again from the records whatever the gallery cannot read."""
+        site_is_sound = mirror.shared_fields(self.database, SITE).keys() == set(SITE_FIELDS)
+        if damaged := self._people.damaged() + [SITE] * (not site_is_sound):
+            with self._merging(set(damaged)):
+                pass
+
     def state(self, subject: str) -> State:
-        records = self._changes.about(subject)
         member = self.member
-        return merge(
-            Record(held.id, held.author, *unpack(envelope.content_of(member, held.wire)), held.wire) for held in records
-        )
+        return merge((self._opened(member, subject, held) for held in self._changes.about(subject)), self._zone())
 
     def in_touch(self, at: float) -> None:
         """Note that this device was synced with the site at this time."""
@@ -125,72 +156,121 @@ class Ledger:
             now = time.time()  # neither another device's clock nor an earlier error may put it in the future
             self.database.set_setting(CONTACT, min(now, max(at, self.database.setting(CONTACT))))
 
-    def _receive(self, records: Sequence[Record]) -> None:
+    def _opened(self, member: Member, subject: str, held: Held) -> Record:
+        try:
+            change, pictures = unpack(envelope.content_of(member, held.wire))
+        except FleetError:
+            self._changes.mark_damaged(held.id)
+            return stand_in(held, subject, mirror.shared_fields(self.database, subject))
+        return Record(held.id, held.author, change, pictures, held.wire, member.roster.voids(held.author, held.id))
+
+    def _zone(self) -> ZoneInfo | None:
+        with suppress(DamagedRecord):
+            return Site(self.database).zone()
+        return None
+
+    def _receive(self, records: Sequence[Record]) -> int:
+        """They are all of one kind."""
+        roster = self.member.roster
+        records = [own for own in records if not (own.pictures and roster.voids(own.author, own.id))]
         pictures = [picture for record in records for picture in record.pictures]
-        cache = self._cache() if self._cache and pictures else None
+        cache = self._finder().cache if self._finder and pictures else None
         templates = dict(zip(pictures, cache.make(pictures), strict=True)) if cache else {}
+        arrived: dict[tuple[str, str], tuple[Entry, Template | None]] = {}  # one image of each eye
 
         def added(entry: Entry, picture: bytes) -> None:
             if cache and picture in templates:
                 cache.put(entry, templates[picture])
+                arrived[entry.person_id, entry.side] = entry, templates[picture]
 
+        erased = {record.change.subject for record in records if record.change.kind == "erase"}
+        self._find_twins([entry for subject in erased for entry in Crops(self.database).of(subject)])
         with self._merging({record.change.subject for record in records}, added):
             member = self.member
             for record in records:
-                void = record.author in member.roster.distrusted and record.id not in member.roster.honoured
-                if not void and self._insert(record.id, record.author, record.change, record.wire):
+                void = member.roster.voids(record.author, record.id)
+                if not (void and record.pictures) and self._insert(record.author, record.change, record.wire):
                     with acting_as(f"kiosk:{member.name_of(record.author)}"):
-                        self._log(record.change)
+                        self._audit(record.change, void)
+        if self._is_kiosk and arrived:  # a door has nobody to show them to, and looks only before an erasure
+            self._find_twins(*zip(*arrived.values(), strict=True))
+        return len(records)
+
+    def _find_twins(self, entries: Sequence[Entry], probes: "Sequence[Template | None] | None" = None) -> None:
+        try:
+            if self._finder and entries:
+                self._finder().search(entries, probes)
+        except EdgeIrisError as error:  # an erasure does not wait for a model that will not load
+            _log.warning("eyes with two names cannot be looked for: %s", error)
 
     @contextmanager
     def _merging(self, subjects: set[str], added: mirror.OnCrop = lambda *_: None) -> Iterator[None]:
         """A transaction in which the subjects' records change. Local changes to them become records first."""
         with self._changes.merging():
-            ready = [subject for subject in subjects if self._record_local_changes(subject)]
+            for subject in subjects:
+                self._record_local_changes(subject)
             yield
-            for subject in ready:
-                self._show(subject, added)
-            for subject in Namesakes(self.database).ids():
-                if self._record_local_changes(subject):
-                    self._show(subject, added)  # the name may have come free
+            for subject in self._show_all(subjects, added):
+                if self._is_kiosk:
+                    self._local.review(subject)
 
-    def _show(self, subject: str, added: mirror.OnCrop) -> None:
+    def _show_all(self, subjects: Iterable[str], added: mirror.OnCrop = lambda *_: None) -> set[str]:
+        """Returns those that a kiosk should write a record about, so that every device shows the same."""
+        unsettled = set()
+        waiting = [*Namesakes(self.database).ids(), *subjects]  # a namesake's name may have come free
+        while waiting:
+            subject = waiting.pop()
+            unsent = not self._record_local_changes(subject)
+            state = self.state(subject)
+            if namesake := "name" in state.fields and self._people.id_named(state.fields["name"]):
+                # The namesake may be about to get a suffix, and their records must hold the name as it was typed.
+                self._record_local_changes(namesake)
+            self._changes.erase(state.erased)
+            waiting += mirror.show(self.database, subject, state, added, unsent)
+            person = self._people.listed(subject)
+            if state.unsettled or state.void_erasures or state.void_suspension or (person and person.details.get(HELD)):
+                unsettled.add(subject)
+        return unsettled
+
+    def _record_local_changes(self, subject: str, reviews_too: bool = False) -> bool:
+        """False if the subject has local changes that must wait, as this kiosk is distrusted until paired again.
+
+        A review waits for `collect`, as the records that would settle it may be arriving.
+        """
+        pending = self._local.to(subject)
+        if not pending or not (pending.changed or reviews_too):
+            return True
+        if self.member.role != "kiosk":
+            return False
         state = self.state(subject)
-        if state.enrolments and (namesake := People(self.database).find(state.fields["name"])):
-            # The namesake may be about to get a suffix, and their records must hold the name as it was typed.
-            self._record_local_changes(namesake.id)
-        self._changes.erase(state.erased)
-        mirror.show(self.database, subject, state, added)
-
-    def _record_local_changes(self, subject: str) -> bool:
-        """False if the subject has local changes that must wait, as this kiosk is distrusted until paired again."""
-        local = self._local.to(subject)
-        if not local or self.member.role != "kiosk":
-            return not local
-        erased_eyes = sorted({change.erased_eye for change in local if change.erased_eye})
-        drafts = list(mirror.differences(self.database, subject, self.state(subject), erased_eyes))
-        first_stamp = max(self._changes.latest_stamp(subject) + 1, *(change.stamp for change in local))
-        for stamp, (fields, entries) in enumerate(drafts, first_stamp):
-            pictures = [Crops(self.database).picture(entry) for entry in entries]
-            change = Change(subject=subject, stamp=stamp, sizes=tuple(map(len, pictures)), **fields)
+        first_stamp = max(self._changes.latest_stamp(subject) + 2, pending.stamp)
+        for stamp, draft in enumerate(list(drafts(self.database, subject, state, pending)), first_stamp):
+            pictures = [Crops(self.database).picture(entry) for entry in draft.crops]
+            given: dict[str, Any] = {"stamp": stamp} | draft.change
+            given["fields"] = to_wire(given.get("fields", {}), self._zone())
+            change = Change(subject=subject, sizes=tuple(map(len, pictures)), **given)
             wire = envelope.seal(self.member, envelope.CHANGE, pack(change, pictures))
-            record_id = envelope.id_of(wire)
-            self._insert(record_id, self.member.id, change, wire)
-            for entry in entries:
-                Origins(self.database).add(entry.crop, record_id)
+            self._insert(self.member.id, change, wire)
+            for entry in draft.crops:
+                Origins(self.database).add(entry.crop, envelope.id_of(wire))
+        if state.unsettled:
+            about = {} if subject == SITE else {"person": subject}
+            AuditLog(self.database).change("conflict", **about, fields=sorted(state.unsettled))
         self._local.clear(subject)
         return True
 
-    def _insert(self, record_id: str, author: str, change: Change, wire: bytes) -> bool:
-        return self._changes.add(Held(record_id, author, wire), change.subject, change.kind, change.stamp)
+    def _insert(self, author: str, change: Change, wire: bytes) -> bool:
+        return self._changes.add(Held(envelope.id_of(wire), author, change.kind, change.stamp, wire), change.subject)
 
-    def _log(self, change: Change) -> None:
+    def _audit(self, change: Change, void: bool) -> None:
         audit = AuditLog(self.database)
         if change.subject != SITE:
-            fields = sorted(change.fields) + ["suspended"] * bool(change.lifts or change.kind == "revoke")
+            fields = sorted(change.fields) + ["suspended"] * (change.resumes or change.kind == "revoke")
             about = {"eye": change.eye} if change.kind in ("enrol", "erase") else {"fields": fields}
             audit.change(_EVENTS[change.kind], person=change.subject, **about)
         if RULES.name in change.fields:
             audit.change("rules")
-        if SITE_LOCKDOWN.name in change.fields:
-            audit.change("lockdown" if change.fields[SITE_LOCKDOWN.name] else "lockdown_lifted", site=True)
+        if change.fields.get(SITE_LOCKDOWN.name):
+            audit.change("lockdown", site=True)
+        elif SITE_LOCKDOWN.name in change.fields and not void:
+            audit.change("lockdown_lifted", site=True)

@@ -1,91 +1,129 @@
-"""Write the merged state of the records into the gallery, and find where a kiosk's gallery differs from it."""
+"""Write the merged state of the records into the gallery."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from edgeiris.errors import DamagedRecord
 from edgeiris.storage.crops import Crops, Entry
 from edgeiris.storage.database import Database
+from edgeiris.storage.erasures import Erasures
 from edgeiris.storage.fleet.namesakes import Namesakes
 from edgeiris.storage.fleet.origins import Origins
 from edgeiris.storage.fleet.schema import SITE, SITE_SETTINGS
-from edgeiris.storage.people import People, Person
-from edgeiris_device.fleet.replication.change import PERSON_FIELDS, State
+from edgeiris.storage.people import DAMAGED, HELD, People, Person
+from edgeiris.storage.settings import RULES, SITE_LOCKDOWN
+from edgeiris_device.access.rules import Rules
+from edgeiris_device.access.site import BY_HAND, Site
+from edgeiris_device.access.stricter import stricter_rules, tightened
+from edgeiris_device.fleet.replication.change import PERSON_FIELDS
+from edgeiris_device.fleet.replication.merge import State
 
-Draft = tuple[dict[str, Any], list[Entry]]  # the fields of a `Change`, and the crops that it carries
 OnCrop = Callable[[Entry, bytes], None]  # is given each new crop, with its picture
-_PICTURES = 3  # per record
 
 
-def show(database: Database, subject: str, state: State, added: OnCrop) -> None:
-    """Make the gallery hold `state` for this subject."""
+def show(database: Database, subject: str, state: State, added: OnCrop, unsent: bool) -> list[str]:
+    """Make the gallery hold `state` for this subject. Returns whom that suspends, for sharing an eye that goes.
+
+    Where the gallery has `unsent` changes to the subject, it only takes the state's restrictions.
+    """
+    people = People(database)
     with database.writing():
         if subject == SITE:
-            for setting in SITE_SETTINGS:
-                database.set_setting(setting, state.fields.get(setting.name))
-        elif not state.enrolments:
-            People(database).delete(subject)
+            _show_site(database, state, unsent)
+            return []
+        if state.gone or Erasures(database).has(subject):
+            return people.delete(subject)
+        for erasure in state.erasures:
+            Erasures(database).add(subject, erasure.change.eye)
+        held = _drop_crops(database, subject, state)
+        if person := _person(database, subject, state, unsent):
+            _place(people, Namesakes(database), person)
+            _add_crops(Crops(database), Origins(database), subject, state, added)
         else:
-            details = {key: value for key, value in state.fields.items() if key != "name" and value}
-            details |= {"suspended": True} if state.revocations else {}
-            _place(People(database), Namesakes(database), Person(subject, state.fields["name"], {}, details))
-            _show_crops(Crops(database), Origins(database), subject, state, added)
+            people.drop(subject)
+        return held
 
 
-def differences(database: Database, subject: str, state: State, erased_eyes: list[str]) -> Iterator[Draft]:
-    """The changes that would bring `state` to what the gallery holds now."""
+def shared_fields(database: Database, subject: str) -> dict[str, Any]:
+    """What the gallery holds of the fields that records carry. What cannot be read is left out."""
     if subject == SITE:
-        if changed := _changed({setting.name: database.setting(setting) for setting in SITE_SETTINGS}, state):
-            yield {"kind": "edit", "fields": changed}, []
-        return
-    if not (person := People(database).with_id(subject)):
-        yield {"kind": "erase"}, []
-        return
-    claimed = state.fields.get("name")
-    name = claimed if claimed and person.name == _told_apart(claimed, subject) else person.name
-    fields = {key: (person.details | {"name": name}).get(key) or None for key in PERSON_FIELDS}
-    suspended = person.details.get("suspended")
-    if suspended and not state.revocations:
-        yield {"kind": "revoke"}, []
-    for eye in erased_eyes:
-        yield {"kind": "erase", "eye": eye}, []
-    lifts = () if suspended else tuple(state.revocations)
-    # A new person needs no edit, as the enrolment carries every field.
-    if (state.fields or lifts) and ((changed := _changed(fields, state)) or lifts):
-        yield {"kind": "edit", "fields": changed, "lifts": lifts}, []
-    known = Origins(database).of(subject)
-    for eye in person.eyes:
-        new = [entry for entry in Crops(database).of(subject) if entry.side == eye and entry.crop not in known]
-        for start in range(0, len(new), _PICTURES):
-            yield {"kind": "enrol", "eye": eye, "fields": fields}, new[start : start + _PICTURES]
+        fields = {}
+        for setting in SITE_SETTINGS:
+            with suppress(DamagedRecord):
+                fields[setting.name] = database.setting(setting)
+        return fields
+    if not (person := People(database).listed(subject)) or DAMAGED in person.details:
+        return {}
+    return {key: (person.details | {"name": person.name}).get(key) or None for key in PERSON_FIELDS}
 
 
-def _changed(fields: dict[str, Any], state: State) -> dict[str, Any]:
-    return {key: value for key, value in fields.items() if (value or None) != (state.fields.get(key) or None)}
-
-
-def _told_apart(name: str, person_id: str) -> str:
+def told_apart(name: str, person_id: str) -> str:
     return f"{name[:180]} ({person_id[:8]})"
+
+
+def _show_site(database: Database, state: State, unsent: bool) -> None:
+    rules, lockdown = state.fields.get(RULES.name), state.fields.get(SITE_LOCKDOWN.name)
+    if unsent and (own := shared_fields(database, SITE)):
+        lockdown = lockdown or own.get(SITE_LOCKDOWN.name)
+        if rules and own.get(RULES.name):
+            rules = stricter_rules(*map(Rules.model_validate, (rules, own[RULES.name]))).model_dump(mode="json")
+        rules = rules or own.get(RULES.name)
+    database.set_setting(RULES, rules)
+    database.set_setting(SITE_LOCKDOWN, lockdown)
+
+
+def _person(database: Database, subject: str, state: State, unsent: bool) -> Person | None:
+    """None if nothing is left of them."""
+    shown = People(database).listed(subject)
+    own = dict(shown.details) if shown else {}
+    if DAMAGED in own:  # the records make it again, but for a suspension that a door alone knew of
+        own = {HELD: [BY_HAND] * (Site(database).fleet_role() == "door")}
+    own[HELD] = [cause for cause in own.get(HELD) or () if cause not in state.lifted]
+    merged = {key: value for key, value in state.fields.items() if key != "name"}
+    merged["suspended"] = bool(state.revocations)
+    recorded = "name" in state.fields and (state.enrolments or state.has_baseline)
+    if recorded and not (shown and unsent):
+        name = state.fields["name"]
+        details = {key: value for key, value in own.items() if key not in PERSON_FIELDS} | merged
+    elif shown and (unsent or own[HELD] or state.revocations):
+        name = shown.name
+        details = own | tightened(own, own | merged, Site(database).zone())
+    else:
+        return None
+    return Person(subject, name, {}, {key: value for key, value in details.items() if value})
 
 
 def _place(people: People, namesakes: Namesakes, person: Person) -> None:
     """Two kiosks may each have enrolled somebody of one name. The lower id keeps it, and the other gets a suffix."""
     namesakes.discard(person.id)
-    holder = people.find(person.name)
-    loser = max(holder, person, key=lambda each: each.id) if holder and holder.id != person.id else None
-    if loser:
-        _place(people, namesakes, replace(loser, name=_told_apart(loser.name, loser.id)))
+    holder = people.listed(people.id_named(person.name) or "")
+    loser = None
+    if holder and holder.id != person.id:
+        loser = person if DAMAGED in holder.details else max(holder, person, key=lambda each: each.id)
+        _place(people, namesakes, replace(loser, name=told_apart(loser.name, loser.id)))
         namesakes.add(loser.id)
     if loser is not person:
         people.put(person)
 
 
-def _show_crops(crops: Crops, origins: Origins, subject: str, state: State, added: OnCrop) -> None:
-    stored = origins.of(subject)
+def _drop_crops(database: Database, subject: str, state: State) -> list[str]:
+    crops = Crops(database)
     live = {record.id for record in state.enrolments}
-    crops.delete(crop for crop, record_id in stored.items() if record_id not in live)
+    origins = Origins(database).of(subject)
+    entries = crops.of(subject)
+    going = [entry for entry in entries if entry.crop in origins and origins[entry.crop] not in live]
+    sides = {entry.side for entry in going} - {entry.side for entry in entries if entry not in going}
+    held = [twin for side in sorted(sides) for twin in People(database).hold_twins(subject, side)]
+    crops.delete(entry.crop for entry in going)
+    return held
+
+
+def _add_crops(crops: Crops, origins: Origins, subject: str, state: State, added: OnCrop) -> None:
+    stored = set(origins.of(subject).values())
     for record in state.enrolments:
-        if record.id not in stored.values():
+        if record.id not in stored:
             for picture in record.pictures:
                 entry = crops.add(subject, str(record.change.eye), picture)
                 origins.add(entry.crop, record.id)

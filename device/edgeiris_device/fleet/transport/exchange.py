@@ -35,6 +35,7 @@ class Exchange:
         self._fetching: dict[str, float] = {}  # when each record was asked for
         self._arrived: list[Record] = []
         self._brokers_roster = 0
+        self._heard_of_any = False
         self._survey()
 
     @property
@@ -46,6 +47,11 @@ class Exchange:
     def synced(self) -> bool:
         """Whether the ledger and the broker hold the same records."""
         return self._compared and not (self.behind or self._arrived or self._to_post or self._to_clear or self._unseen)
+
+    @property
+    def confirmed(self) -> bool:
+        """Whether it is synced with a broker that has not merely lost everything."""
+        return self.synced and self._heard_of_any
 
     def hear(self, topic: str, payload: bytes) -> None:
         kind, _, name = topic.rpartition("/")
@@ -114,6 +120,7 @@ class Exchange:
             self._posted.discard(record_id)  # a kiosk that holds the true one posts it again
         else:
             self._posted.add(record_id)
+            self._heard_of_any |= not self._surveyed or self._ledger.member.role == "door"
             if self._ledger.holds(record_id):
                 return
             if payload == NOTICE:
@@ -171,7 +178,9 @@ class Exchange:
                 record_id = self._to_clear.pop()
                 publish(f"{EYES}/{record_id}", b"")
                 publish(f"{CHANGES}/{record_id}", b"")
-            elif wire := self._ledger.wire((listed := self._to_post.popleft()).id):
+                continue
+            wire = self._ledger.wire((listed := self._to_post.popleft()).id)
+            if wire and not envelope.is_void(self._ledger.member, wire):
                 self._posted.add(listed.id)
                 self._unseen.add(listed.id)
                 publish(f"{CHANGES}/{listed.id}", NOTICE if listed.kind == "enrol" else wire)

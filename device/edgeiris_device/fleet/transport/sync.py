@@ -7,10 +7,11 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import cache
 
-from edgeiris.gallery.cache import Cache
+from edgeiris.gallery.twins import TwinFinder
 from edgeiris.recognizer import Recognizer
 from edgeiris.storage.audit import acting_as
 from edgeiris.storage.database import Database
+from edgeiris_device.access.site import Site
 from edgeiris_device.config.fleet import FleetConfig
 from edgeiris_device.daemon.status import FleetStatus, Status
 from edgeiris_device.fleet.replication.ledger import CONTACT, Ledger
@@ -24,6 +25,7 @@ _log = logging.getLogger(__name__)
 _STEP_SECONDS = {"kiosk": 0.05, "door": 0.25}  # a kiosk looks this often for new changes; a message wakes either
 _BACK_OFF = (0.5, 10.0)  # seconds before the first reconnection, and at most
 _CONTACT_SECONDS = 60.0  # between notes on the disk
+_MEND_SECONDS = 300.0  # between looks for damaged records
 
 
 class Sync:
@@ -39,6 +41,7 @@ class Sync:
         self._config, self._open_database, self._recognizer = config, open_database, recognizer
         self._daemon_status = status
         self._health = Health()
+        self._mend_at = 0.0
         self._exchange: Exchange | None = None
         self._reports: Reports | None = None
         self._problem = "not connected yet" if config.broker else ""
@@ -72,7 +75,7 @@ class Sync:
         while not self._closing.is_set():
             try:
                 with closing(self._open_database()) as database, acting_as("broker"):
-                    self._serve(Ledger(database, cache(lambda: Cache(database, self._recognizer()))))
+                    self._serve(Ledger(database, cache(lambda: TwinFinder(database, self._recognizer()))))
             except Exception as error:  # a full disk, say; the door goes on with what it has
                 self._set_fault(f"changes cannot be taken in: {error}")
                 self._closing.wait(5)
@@ -112,16 +115,19 @@ class Sync:
                     if exchange.synced and now - noted_at > min(_CONTACT_SECONDS, self._config.patience / 4):
                         noted_at = now
                         ledger.in_touch(time.time())
+                    if exchange.confirmed:
+                        Site(ledger.database).vouch("synced")
                     watched_at = now
                     self._watch(ledger)
                     reports.send(exchange.behind)
 
     def _watch(self, ledger: Ledger) -> None:
         role, silence = ledger.member.role, abs(time.time() - ledger.database.setting(CONTACT))
-        problem = None
-        if not role:
-            problem = "this device is distrusted; pair it again"
-        elif silence > self._config.patience and (role == "door" or self._config.broker):
+        if time.monotonic() >= self._mend_at:
+            self._mend_at = time.monotonic() + _MEND_SECONDS
+            ledger.mend()
+        problem = Site(ledger.database).closed() if role else "this device is distrusted; pair it again"
+        if not problem and silence > self._config.patience and (role == "door" or self._config.broker):
             cause = self._problem or ("it is behind the broker" if self._config.broker else "import a newer file")
             problem = f"out of touch for {silence / 3600:.1f} hours, so it may have missed a revocation; {cause}"
         self._set_fault(problem)

@@ -1,6 +1,7 @@
 """The sync file, for a USB stick: the roster, a signed list of all that a device holds, and the listed records."""
 
 import json
+import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +13,7 @@ from edgeiris.formats.destination import refuse_other_content
 from edgeiris.storage.audit import AuditLog
 from edgeiris.system.files import replacing
 from edgeiris.system.parallel import Progress
+from edgeiris_device.access.site import Site
 from edgeiris_device.fleet.replication.change import Record
 from edgeiris_device.fleet.replication.ledger import CONTACT, Ledger
 from edgeiris_device.fleet.trust import envelope
@@ -26,11 +28,13 @@ def export(ledger: Ledger, path: Path) -> int:
     refuse_other_content(path, _MAGIC)
     ledger.collect_all()
     member = ledger.member
-    ids = [listed.id for listed in ledger.listing() if not listed.erased]
+    ids = [listed.id for listed in ledger.listing() if ledger.wire(listed.id)]
     if not member.role:
         raise FleetError("this device is distrusted; pair it again, starting with edgeiris fleet request")
-    as_of = time.time() if member.role == "kiosk" else ledger.database.setting(CONTACT)
-    contents = envelope.seal(member, envelope.CONTENTS, json.dumps({"time": as_of, "records": ids}).encode())
+    made = 0.0 if Site(ledger.database).restored() else time.time()  # a restored device can vouch for nothing
+    as_of = made if made and member.role == "kiosk" else ledger.database.setting(CONTACT)
+    listing = json.dumps({"time": as_of, "made": made, "records": ids})
+    contents = envelope.seal(member, envelope.CONTENTS, listing.encode())
     with replacing(path, 0o600) as file:
         file.write(_MAGIC + _framed(member.signed_roster) + _framed(contents))
         for record_id in ids:
@@ -60,6 +64,11 @@ def take_in(ledger: Ledger, path: Path, progress: Progress | None = None) -> int
             if progress:
                 progress(start + len(wanted), len(ids))
     ledger.in_touch(contents["time"])
+    # A door needs news from a kiosk. A kiosk may be the only one, and needs back what it had sent to the doors.
+    site = Site(ledger.database)
+    news = contents.get("made", contents["time"])
+    if (news if site.fleet_role() == "kiosk" else min(news, contents["time"])) >= (site.restored() or math.inf):
+        site.vouch("synced")
     return new
 
 
@@ -68,10 +77,7 @@ def _unheld(ledger: Ledger, file: BinaryIO, ids: list[str]) -> Iterator[Record]:
         if envelope.id_of(wire := _next(file)) != record_id:
             raise FleetError("a record was altered or left out; export the file again")
         if not ledger.holds(record_id):
-            try:
-                yield ledger.check(wire)
-            except envelope.Distrusted:
-                continue  # the file is older than this device's roster
+            yield ledger.check(wire, carried=True)
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import struct
+from typing import Any
 
 from cryptography.exceptions import InvalidSignature, InvalidTag
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
@@ -36,18 +37,21 @@ def seal(member: Member, inside: int, content: bytes) -> bytes:
     return signed + member.signer.sign(signed)
 
 
-def author_of(member: Member, inside: int, wire: bytes) -> str:
+def is_void(member: Member, wire: bytes) -> bool:
+    author = _header(wire)[4].hex()
+    return author in member.roster.distrusted and member.roster.voids(author, id_of(wire))
+
+
+def author_of(member: Member, inside: int, wire: bytes, void_too: bool = False) -> str:
     """The trusted device that signed this. Only a kiosk's changes count."""
-    if not _HEADER.size + _TAG + _SIGNATURE <= len(wire) <= LARGEST or not wire.startswith(_MAGIC):
-        raise FleetError("not a change record")
-    _, version, holds, site, raw_author, _, _ = _HEADER.unpack_from(wire)
+    _, version, holds, site, raw_author, _, _ = _header(wire)
     author = str(raw_author.hex())
     roster = member.roster
     if version != _VERSION:
         raise FleetError(f"a record of format {version}, and this release reads {_VERSION}; upgrade edgeiris")
     if site.hex() != member.site:
         raise FleetError("a record of another site")
-    if author in roster.distrusted and id_of(wire) not in roster.honoured:
+    if is_void(member, wire) and not void_too:
         raise Distrusted(f"a record of {member.name_of(author)!r}, which is distrusted")
     device = roster.devices.get(author) or roster.distrusted.get(author)
     if not device or holds != inside or (inside == CHANGE and device.role != "kiosk"):
@@ -61,8 +65,14 @@ def author_of(member: Member, inside: int, wire: bytes) -> str:
 
 def content_of(member: Member, wire: bytes) -> bytes:
     """Decrypt a record. Its author must have been checked with `author_of`."""
-    *_, name, nonce = _HEADER.unpack_from(wire)
+    *_, name, nonce = _header(wire)
     try:
         return AESGCM(member.keys_by_name[name]).decrypt(nonce, wire[_HEADER.size : -_SIGNATURE], wire[: _HEADER.size])
     except (KeyError, InvalidTag):
         raise FleetError("a record under a site key that this device has not been given") from None
+
+
+def _header(wire: bytes) -> tuple[Any, ...]:
+    if not _HEADER.size + _TAG + _SIGNATURE <= len(wire) <= LARGEST or not wire.startswith(_MAGIC):
+        raise FleetError("not a change record")
+    return _HEADER.unpack_from(wire)

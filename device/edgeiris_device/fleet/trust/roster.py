@@ -46,6 +46,9 @@ class Roster(_Model):
     honoured: frozenset[str] = frozenset()  # those records of distrusted kiosks that still count
     keys: dict[str, bytes] = {}  # every site key so far, oldest first, sealed to each device and to the authority
 
+    def voids(self, author: str, record_id: str) -> bool:
+        return author in self.distrusted and record_id not in self.honoured
+
     def site_keys(self, holder: Identity) -> list[bytes]:
         """Empty for a device that is not on the roster."""
         if not (sealed := self.keys.get(holder.id)):

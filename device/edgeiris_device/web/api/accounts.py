@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from edgeiris_device.access.accounts import Accounts, Role, folded
 from edgeiris_device.web.api.bodies import Body, Text
-from edgeiris_device.web.callers import Administrator
+from edgeiris_device.web.callers import Administrator, Caller
 
 router = APIRouter(prefix="/api", tags=["accounts"])
 
@@ -46,8 +46,8 @@ def add_account(new: NewAccount, caller: Administrator) -> Named:
 
 @router.delete("/accounts/{name}", status_code=204)
 def remove_account(name: str, caller: Administrator) -> None:
-    """Also ends its sessions, and the tokens that it made."""
-    if caller.session and folded(name) == folded(caller.holder.name):
+    """Also ends its sessions, and the tokens that it made. The last administrator stays."""
+    if folded(name) == folded(_account_of(caller) or ""):
         raise HTTPException(400, "you cannot remove your own account")
     with caller.database() as database:
         Accounts(database).remove(name)
@@ -62,12 +62,16 @@ def list_tokens(caller: Administrator) -> list[Named]:
 @router.post("/tokens", status_code=201)
 def add_token(new: NewToken, caller: Administrator) -> Secret:
     """The token is shown this once."""
-    maker = caller.holder.name if caller.session else caller.holder.maker
     with caller.database() as database:
-        return Secret(token=Accounts(database).add_token(new.name, new.role, maker))
+        return Secret(token=Accounts(database).add_token(new.name, new.role, _account_of(caller)))
 
 
 @router.delete("/tokens/{name}", status_code=204)
 def remove_token(name: str, caller: Administrator) -> None:
     with caller.database() as database:
         Accounts(database).remove_token(name)
+
+
+def _account_of(caller: Caller) -> str | None:
+    """None for a token that the command line made."""
+    return caller.holder.name if caller.session else caller.holder.maker

@@ -1,19 +1,24 @@
 """Who is enrolled."""
 
-from datetime import datetime
+import time
+from datetime import date, datetime, tzinfo
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, HTTPException, Query, Response
 from pydantic import BaseModel, Field
 
 from edgeiris.storage.database import Database
-from edgeiris.storage.people import People, Person
-from edgeiris_device.access.rules import Access
+from edgeiris.storage.people import DAMAGED, HELD, People, Person
+from edgeiris.storage.twins import Twins
+from edgeiris_device.access.dates import day_of
+from edgeiris_device.access.rules import DEFAULT_GROUP, Access, Rules
 from edgeiris_device.access.site import Site
 from edgeiris_device.web.api.bodies import AccessFields, Text
+from edgeiris_device.web.api.versions import Version, require_current, version_of
 from edgeiris_device.web.callers import Administrator, Operator
 
 router = APIRouter(prefix="/api/people", tags=["people"])
+Status = Literal["active", "suspended", "expired", "not_yet_valid", "no_group", "no_eyes", "damaged"]
 
 
 class PersonState(BaseModel):
@@ -24,8 +29,14 @@ class PersonState(BaseModel):
     card: str | None
     valid_from: datetime | None
     valid_until: datetime | None = Field(description="The first moment that is no longer valid.")
+    first_day: date | None
+    last_day: date | None
     suspended: bool
+    suspended_here: bool = Field(description="By this device of a fleet alone.")
+    status: Status = Field(description="Whether anything but the hours and the door's own groups keeps them out.")
+    same_eye_as: list[str] = Field(description="The other names under which an eye of theirs is enrolled.")
     consent: dict[str, str] | None
+    version: str
 
 
 class PeoplePage(BaseModel):
@@ -36,6 +47,7 @@ class PeoplePage(BaseModel):
 class PersonChanges(AccessFields):
     name: Text | None = None
     suspended: bool = False
+    version: Version = None
 
 
 @router.get("")
@@ -58,15 +70,20 @@ def show_person(person_id: str, caller: Operator) -> PersonState:
 
 @router.patch("/{person_id}")
 def edit_person(person_id: str, changes: PersonChanges, caller: Operator) -> PersonState:
-    """Rename, change access, suspend or resume."""
+    """Rename, change access, suspend or resume. A suspension by itself is taken whatever its version."""
     with caller.database() as database, database.writing():
-        Site(database).set_access(_person(database, person_id).name, changes.changes(), changes.name)
-    return show_person(person_id, caller)
+        person = _person(database, person_id)
+        if DAMAGED in person.details:
+            raise HTTPException(400, "their record is damaged; erase it, and enrol them again")
+        if changes.changes() != {"suspended": True} or changes.name is not None:
+            require_current(changes.version, _version(person), "this person")
+        Site(database).set_access(person.name, changes.changes(), changes.name)
+        return _states(database, [_person(database, person_id)])[0]
 
 
 @router.delete("/{person_id}", status_code=204)
 def erase_person(person_id: str, caller: Administrator, eye: Literal["left", "right"] | None = None) -> None:
-    """Erase the person, or one eye, for good."""
+    """Erase the person, or one eye, for good. Any other name that has the same eye is suspended."""
     with caller.database() as database:
         People(database).erase(_person(database, person_id), eye)
 
@@ -83,16 +100,47 @@ def export_person(person_id: str, caller: Administrator) -> Response:
 
 
 def _person(database: Database, person_id: str) -> Person:
-    if not (person := People(database).with_id(person_id)):
+    if not (person := People(database).listed(person_id)):
         raise HTTPException(404, "nobody with that id is enrolled")
     return person
 
 
+def _version(person: Person) -> str:
+    return version_of([person.name, person.details])
+
+
 def _states(database: Database, people: list[Person]) -> list[PersonState]:
-    zone, states = Site(database).zone(), []
-    for person in people:
-        access = Access.of(person.details).model_dump()
-        access |= {key: access[key].astimezone(zone) for key in ("valid_from", "valid_until") if access[key]}
-        consent = person.details.get("consent")
-        states.append(PersonState(id=person.id, name=person.name, eyes=person.eyes, consent=consent, **access))
-    return states
+    site = Site(database)
+    zone, rules = site.zone(), site.rules()
+    return [_state(database, person, zone, rules) for person in people]
+
+
+def _state(database: Database, person: Person, zone: tzinfo | None, rules: Rules) -> PersonState:
+    access = Access.of(person.details)
+    start, end = access.span(zone)
+    twins = (People(database).listed(twin.other_id) for twin in Twins(database).of(person.id))
+    obstacles: dict[Status, object] = {
+        "damaged": DAMAGED in person.details,
+        "suspended": access.suspended,
+        "expired": end and end.timestamp() <= time.time(),
+        "no_group": not any(map(rules.periods, access.groups or [DEFAULT_GROUP])),
+        "no_eyes": not person.eyes,
+        "not_yet_valid": start and start.timestamp() > time.time(),
+    }
+    return PersonState(
+        id=person.id,
+        name=person.name,
+        eyes=person.eyes,
+        groups=[rules.spelling(group) or group for group in access.groups],
+        card=access.card,
+        valid_from=start and start.astimezone(zone),
+        valid_until=end and end.astimezone(zone),
+        first_day=access.valid_from and day_of(access.valid_from, zone, last=False),
+        last_day=access.valid_until and day_of(access.valid_until, zone, last=True),
+        suspended=access.suspended,
+        suspended_here=bool(person.details.get(HELD)),
+        status=next((status for status, applies in obstacles.items() if applies), "active"),
+        same_eye_as=sorted({twin.name for twin in twins if twin}),
+        consent=person.details.get("consent"),
+        version=_version(person),
+    )

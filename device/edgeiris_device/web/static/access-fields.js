@@ -2,18 +2,12 @@
 
 import { field, h, row } from "./dom.js";
 
-// The API gives the first moment that is no longer valid, and the form shows the last day that is.
-function lastDay(end) {
-  if (!end?.includes("T00:00:00")) return end?.slice(0, 10) ?? "";
-  return new Date(Date.parse(end.slice(0, 10)) - 1).toISOString().slice(0, 10);
-}
-
 export const valuesOf = (person) => ({
   name: person.name ?? "",
   groups: [...(person.groups ?? [])].sort(),
   card: person.card ?? null,
-  valid_from: person.valid_from?.slice(0, 10) ?? null,
-  valid_until: lastDay(person.valid_until) || null,
+  valid_from: person.first_day ?? null,
+  valid_until: person.last_day ?? null,
 });
 
 export function accessFields(site, person = {}) {

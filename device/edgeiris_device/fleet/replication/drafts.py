@@ -1,0 +1,77 @@
+"""The records that a kiosk must write: its own changes, and any merge that other devices may not arrive at."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from edgeiris.storage.crops import Crops, Entry
+from edgeiris.storage.database import Database
+from edgeiris.storage.fleet.local_changes import Pending
+from edgeiris.storage.fleet.origins import Origins
+from edgeiris.storage.fleet.schema import SITE
+from edgeiris.storage.people import HELD, People, Person
+from edgeiris_device.fleet.replication.change import BASELINE, made_from
+from edgeiris_device.fleet.replication.merge import State
+from edgeiris_device.fleet.replication.mirror import shared_fields, told_apart
+
+_PICTURES = 3  # per record
+
+
+@dataclass(frozen=True)
+class Draft:
+    change: dict[str, Any]  # the fields of a `Change`; with no stamp, it gets the next
+    crops: list[Entry] = field(default_factory=list)
+
+
+def drafts(database: Database, subject: str, state: State, pending: Pending) -> Iterator[Draft]:
+    """The changes that would bring `state` to what the gallery holds now."""
+    fields = shared_fields(database, subject)
+    for erasure in state.void_erasures:
+        yield Draft({"kind": "erase", "eye": erasure.eye, "stamp": erasure.stamp})
+    if subject == SITE:
+        joining = pending.changed and not pending.stamp  # such a kiosk's rules yield to the site's
+        for edit in _edit(fields, dict.fromkeys(fields) | state.fields, state, pending):
+            yield Draft(edit.change | {"stamp": BASELINE}) if joining else edit
+    elif person := People(database).listed(subject):
+        if (claimed := state.fields.get("name")) and fields.get("name") == told_apart(claimed, subject):
+            fields["name"] = claimed
+        yield from _of_person(database, person, fields, state, pending)
+    elif pending.changed and not state.gone:
+        yield Draft({"kind": "erase"})
+
+
+def _of_person(
+    database: Database, person: Person, fields: dict[str, Any], state: State, pending: Pending
+) -> Iterator[Draft]:
+    holds = [cause for cause in person.details.get(HELD) or () if cause not in state.lifted]
+    suspended = person.details.get("suspended") or holds
+    if suspended and (not state.revocations or holds or state.void_suspension or "suspended" in pending.insisted):
+        taken_over = [revocation.id for revocation in state.revocations if revocation.void]
+        yield Draft({"kind": "revoke", "lifts": (*holds, *taken_over)})
+    known = Origins(database).of(person.id)
+    new = [entry for entry in Crops(database).of(person.id) if entry.crop not in known]
+    if fields and not state.has_baseline and (pending.erased_eyes or not (state.enrolments or new)):
+        yield Draft({"kind": "edit", "fields": fields, "stamp": BASELINE})
+    for eye in sorted(pending.erased_eyes):
+        yield Draft({"kind": "erase", "eye": eye})
+    ended = sorted(pending.insisted - fields.keys() - {"suspended"})  # the holds that were lifted here
+    lifts = ended if suspended else [*ended, *(revocation.id for revocation in state.revocations)]
+    if state.fields or pending.erased_eyes or lifts:  # a new person needs no edit, as the enrolment has every field
+        yield from _edit(fields, state.fields, state, pending, lifts)
+    for eye in person.eyes if fields else ():
+        crops = [entry for entry in new if entry.side == eye]
+        for start in range(0, len(crops), _PICTURES):
+            yield Draft({"kind": "enrol", "eye": eye, "fields": fields}, crops[start : start + _PICTURES])
+
+
+def _edit(
+    fields: dict[str, Any], recorded: dict[str, Any], state: State, pending: Pending, lifts: Iterable[str] = ()
+) -> Iterator[Draft]:
+    changed = {
+        key: value
+        for key, value in fields.items()
+        if (value or None) != (recorded.get(key, value) or None) or key in pending.insisted | state.unsettled
+    }
+    if changed or lifts:
+        parents = made_from(head for key in changed for head in state.heads.get(key, ()))
+        yield Draft({"kind": "edit", "fields": changed, "lifts": (*lifts, parents)})

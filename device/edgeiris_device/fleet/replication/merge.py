@@ -1,0 +1,129 @@
+"""The merge of any set of change records. It does not depend on their order, and never picks the looser of two."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import tzinfo
+from functools import reduce
+from typing import Any
+
+from edgeiris.storage.settings import RULES, SITE_LOCKDOWN
+from edgeiris_device.access.rules import Rules
+from edgeiris_device.access.stricter import LIMITS, same, stricter, stricter_rules
+from edgeiris_device.fleet.replication.change import Change, Record
+from edgeiris_device.fleet.replication.days import from_wire
+
+
+@dataclass(frozen=True)
+class State:
+    """What the records of one subject add up to."""
+
+    fields: dict[str, Any]
+    heads: dict[str, list[str]]  # for each field, the edits of it that no other was made from
+    enrolments: list[Record]  # that no erasure covers
+    revocations: list[Record]  # that nothing has lifted
+    erasures: list[Record]
+    erased: list[str]  # the records that must be wiped
+    lifted: frozenset[str]  # the revocations and holds that a trusted kiosk has ended, or taken over
+    has_baseline: bool  # so the person outlives their last eye
+    # A device that lacks the void records, or lets the latest edit win as 0.2.0 does, would have these fields wrong.
+    unsettled: frozenset[str]
+
+    @property
+    def gone(self) -> bool:
+        return any(erasure.change.eye is None for erasure in self.erasures)
+
+    @property
+    def void_erasures(self) -> list[Change]:
+        """Those that no trusted kiosk has repeated."""
+        repeated = [erasure.change for erasure in self.erasures if not erasure.void]
+        return [erasure.change for erasure in self.erasures if erasure.change not in repeated]
+
+    @property
+    def void_suspension(self) -> bool:
+        return any(revocation.void for revocation in self.revocations)
+
+
+def merge(records: Iterable[Record], zone: tzinfo | None) -> State:
+    """An edit replaces those that it was made from. Of edits that did not know of each other, the stricter holds.
+
+    A revocation holds until it is lifted by name, and the erasure of a person for ever. A void record only takes away.
+    """
+    ordered = sorted(records, key=lambda record: (record.change.stamp, record.id))
+    erased_at = {record.change.eye: at for at, record in enumerate(ordered) if record.change.kind == "erase"}
+    erased = {
+        record.id
+        for at, record in enumerate(ordered)
+        if (None in erased_at and record.change.kind in ("enrol", "edit"))
+        or (record.change.kind == "enrol" and at < erased_at.get(record.change.eye, -1))
+    }
+    enrolments, edits, revocations, erasures = (
+        [record for record in ordered if record.change.kind == kind and record.id not in erased]
+        for kind in ("enrol", "edit", "revoke", "erase")
+    )
+    lifted = frozenset(name for record in edits + revocations if not record.void for name in record.change.lifts)
+    baselines = [edit for edit in edits if edit.change.is_baseline]
+    fields, heads, unsettled = {}, {}, set()
+    for field in {field for record in enrolments + edits for field in record.change.fields}:
+        history = [edit for edit in edits if field in edit.change.fields and not edit.change.is_baseline]
+        latest = _heads(history)
+        # An enrolment carries the person's details as they then were, so that an eye never arrives without its limits.
+        first = [record for record in baselines + enrolments if field in record.change.fields]
+        trusted = [edit for edit in latest if not edit.void] or [record for record in first if not record.void]
+        void = [edit for edit in latest if edit.void]
+        if field == RULES.name:
+            fields[field] = _rules(trusted, void, first + history)
+        elif sources := void + (trusted or first):
+            fields[field] = _value(field, sources, zone) if trusted or field != "card" else None
+        heads[field] = [edit.id for edit in latest]
+        if void or (len(latest) > 1 and not same(field, fields[field], _value(field, latest[-1:], zone), zone)):
+            unsettled.add(field)
+    holding = [record for record in revocations if record.id not in lifted]
+    return State(
+        fields, heads, enrolments, holding, erasures, sorted(erased), lifted, bool(baselines), frozenset(unsettled)
+    )
+
+
+def _heads(history: Sequence[Record]) -> list[Record]:
+    """An edit of 0.2.0's does not say what it was made from, and replaces all that came before it."""
+    replaced: set[str] = set()
+    start = 0
+    for at, edit in enumerate(history):
+        if not edit.void:
+            replaced.update(edit.change.parents or ())
+            start = at if edit.change.parents is None else start
+    return [edit for edit in history[start:] if edit.id not in replaced]
+
+
+def _value(field: str, records: Sequence[Record], zone: tzinfo | None) -> Any:
+    values = [from_wire(field, record.change.fields[field]) for record in records]
+    if field == SITE_LOCKDOWN.name:
+        return any(values) or values[-1]
+    return reduce(lambda older, newer: stricter(field, older, newer, zone), values) if field in LIMITS else values[-1]
+
+
+def _rules(trusted: Sequence[Record], void: Sequence[Record], history: Sequence[Record]) -> Any:
+    """Two kiosks that changed different groups both have their way."""
+    if not void and (len(trusted) == 1 or trusted[-1].change.is_baseline):
+        return trusted[-1].change.fields[RULES.name]
+    rules = _rules_in(trusted[0] if trusted else None)
+    for edit in (*trusted[1:], *void):
+        shared = _ancestors(edit, history) & _ancestors(trusted[0], history) if trusted else set()
+        base = _rules_in(next((own for own in reversed(history) if own.id in shared and not own.void), None))
+        rules = stricter_rules(rules, stricter_rules(_rules_in(edit), base) if edit.void else _rules_in(edit), base)
+    return rules.model_dump(mode="json")
+
+
+def _rules_in(record: Record | None) -> Rules:
+    return Rules.model_validate((record and record.change.fields[RULES.name]) or {"timezone": "UTC"})
+
+
+def _ancestors(edit: Record, history: Sequence[Record]) -> set[str]:
+    """The edit, and all that it was made from."""
+    found = {edit.id, *(own.id for own in history if own.change.is_baseline)}
+    for at, own in reversed(list(enumerate(history))):
+        if own.id in found:
+            parents = own.change.parents
+            if parents is None:
+                return found | {earlier.id for earlier in history[:at]}
+            found.update(parents)
+    return found
