@@ -7,17 +7,24 @@ import json
 import math
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import partial
 from itertools import islice
 from typing import Any
 
-from edgeiris.errors import GalleryError
-from edgeiris.storage.database import Database
-from edgeiris.storage.settings import AUDIT_SPAN
+from edgeiris.errors import DamagedRecord, GalleryError, StorageError
+from edgeiris.storage.database import WITNESSED_FROM, Database
+from edgeiris.storage.runs import Run, count, described, without
+from edgeiris.storage.settings import AUDIT_SPAN, Setting
+from edgeiris.storage.witness import Reached
 
 Record = dict[str, Any]  # number, time (Unix seconds), event, and the event's own fields
+DAMAGED = "damaged"  # the event of what is shown in place of a record that cannot be read
+_SKIPPED = Setting[Sequence[Run]]("audit-skipped", ())  # never used
+_WRITTEN_OFF = Setting[Sequence[Run]]("audit-written-off", ())  # lost, as an administrator has acknowledged
+_LATEST = 253_402_214_400.0  # the last day that a date can show
 _FIRST_PAGE = 64  # records; most readers want only a few
 _PAGE = 2000  # records per transaction, so that a long search does not hold the gallery
 _actor: ContextVar[str | None] = ContextVar("actor", default=None)
@@ -50,14 +57,27 @@ class AuditLog:
         at = float(time.time() if at is None else at)
         with self._database.writing():
             first, last = self._span()
-            sealed = self._database.vault.seal(_label(last + 1, at), json.dumps({"event": event, **fields}).encode())
-            self._sql.execute("INSERT INTO audit VALUES (?, ?, ?)", last + 1, at, sealed)
-            self._database.set_setting(AUDIT_SPAN, [first, last + 1])
-        return last + 1
+            number = max(last, self._witnessed()) + 1  # the number of a lost record is not used again
+            sealed = self._database.vault.seal(_label(number, at), json.dumps({"event": event, **fields}).encode())
+            self._sql.execute("INSERT INTO audit VALUES (?, ?, ?)", number, at, sealed)
+            self._database.set_setting(AUDIT_SPAN, [first, number])
+            self._sql.after_commit("record", partial(self._database.witness.note, Reached(number, 0)))
+        return number
 
     def change(self, event: str, **fields: object) -> int:
-        """Append something that somebody did, and who."""
-        return self.append(event, None, **fields, by=actor())
+        """Append something that somebody did, and who. A gallery that loses its transaction refuses to open."""
+        with self._database.writing():
+            number = self.append(event, None, **fields, by=actor())
+            self._sql.after_commit("change", partial(self._secure, number))
+        return number
+
+    def skip_to(self, number: int) -> None:
+        """Give the next record this number, if it would have had a lower one."""
+        with self._database.writing():
+            first, last = self._span()
+            if number > last + 1:
+                self._database.set_setting(_SKIPPED, [*self._database.setting(_SKIPPED), [last + 1, number - 1]])
+                self._database.set_setting(AUDIT_SPAN, [first, number - 1])
 
     def records(
         self,
@@ -65,20 +85,31 @@ class AuditLog:
         until: float = math.inf,
         beyond: int | None = None,
         newest_first: bool = False,
+        show_damaged: bool = False,
         **wanted: str | None,
     ) -> Iterator[Record]:
-        """Those whose fields have the wanted values, going on from number `beyond`. Raises at an altered one."""
+        """Those whose fields have the wanted values, going on from number `beyond`.
+
+        A damaged record might have been one of them. It is passed over or, with `show_damaged`, shown as `DAMAGED`.
+        """
         wanted = {key: value for key, value in wanted.items() if value is not None}
         # Finding a value among the bytes is several times faster than parsing them.
         needle = max((json.dumps(value).encode() for value in wanted.values()), key=len, default=b"")
         step, order, number = ("<", "DESC", 2**62) if newest_first else (">", "ASC", 0)
-        query = f"SELECT * FROM audit WHERE number {step} ? AND time >= ? AND time < ? ORDER BY number {order} LIMIT ?"
+        query = f"""SELECT number, time, CAST(sealed AS BLOB) FROM audit
+            WHERE number {step} ? AND time >= ? AND time < ? ORDER BY number {order} LIMIT ?"""
         number = number if beyond is None else beyond
         page = _FIRST_PAGE
         open_ = self._database.vault.open
         while rows := self._sql.rows(query, number, since, until, page):
             for number, at, sealed in rows:
-                if needle in (content := open_(_label(number, at), sealed)):
+                try:
+                    content = open_(_label(number, at), sealed)
+                except DamagedRecord:
+                    if show_damaged:
+                        yield {"number": number, "time": min(max(at, 0.0), _LATEST), "event": DAMAGED}
+                    continue
+                if needle in content:
                     record = {"number": number, "time": at, **json.loads(content.decode())}
                     if wanted.items() <= record.items():
                         yield record
@@ -87,41 +118,97 @@ class AuditLog:
     def last(self) -> int:
         return self._span()[1]
 
+    def count(self) -> int:
+        """How many records there should be."""
+        return count(self._expected(*self._span()))
+
     def verify(self) -> int:
-        """The number of records, all present and as written. Raises otherwise."""
-        with self._database.reading():
-            first, last = self._span()
-            expected = first
-            for record in self.records():
-                if record["number"] != expected:
-                    break
-                expected += 1
-            else:
-                if expected == last + 1:
-                    return expected - first
-        raise GalleryError(
-            f"the audit log was tampered with: it should hold records {first} to {last}, and breaks at {expected}"
-        )
+        """The number of records, all as written. Raises if any is missing or damaged, and not written off."""
+        held, lost = self._survey()
+        if lost:
+            raise GalleryError(
+                f"the audit log was damaged or tampered with: it has lost {described(lost)}; "
+                "once you know why, run edgeiris salvage"
+            )
+        return held
+
+    def lost(self) -> list[Run]:
+        """The records that are missing or damaged, and not written off."""
+        return self._survey()[1]
+
+    def write_off(self, lost: Sequence[Run]) -> None:
+        """Acknowledge a loss, so that the next one shows."""
+        with self._database.writing():
+            self._database.set_setting(_WRITTEN_OFF, [*self._database.setting(_WRITTEN_OFF), *lost])
+            self.change("audit_gap", missing=count(lost))
+
+    def caveats(self) -> list[str]:
+        """What a log that verifies does not vouch for, until retention would have dropped it anyway."""
+        first, found = self._span()[0], []
+        if gone := without(self._database.setting(_WRITTEN_OFF), [(0, first - 1)]):
+            found.append(f"salvage wrote off {described(gone)}")
+        if (begun := self._database.setting(WITNESSED_FROM) or 0) >= first:
+            found.append(f"its witness file was lost before record {begun}, so a loss just before that would not show")
+        return found
 
     def prune(self, before: float | None, keep: int) -> bool:
         """Drop a page of the oldest records: those beyond `keep`, and those made before a time. True if more are due.
 
-        A record with `time_doubted` goes only once a later, believed one has expired.
+        A damaged record, or one with `time_doubted`, goes only once a later, believed one has expired.
         """
         with self._database.writing():
             first, last = self._span()
-            new_first = max(first, min(last + 1 - keep, first + _PAGE))
-            for record in islice(self.records(), _PAGE if before is not None else 0):
-                if not record.get("time_doubted"):
-                    if record["time"] >= before:
-                        break
-                    new_first = max(new_first, record["number"] + 1)
-            if new_first > first:
-                deleted = self._sql.execute("DELETE FROM audit WHERE number >= ? AND number < ?", first, new_first)
-                if deleted != new_first - first:
-                    self.append("audit_gap", missing=new_first - first - deleted)  # pruning must not hide a gap
-                self._database.set_setting(AUDIT_SPAN, [new_first, self._span()[1]])
-        return new_first - first >= _PAGE
+            surplus = self.count() - keep
+            new_first = first
+            for place, record in enumerate(islice(self.records(beyond=first - 1), _PAGE)):
+                believed = not record.get("time_doubted")
+                if place < surplus or (believed and before is not None and record["time"] < before):
+                    new_first = record["number"] + 1
+                elif believed or before is None:
+                    break
+            if new_first == first:
+                return False
+            expected = self._expected(first, new_first - 1)
+            missing = without(expected, self._held(new_first))
+            deleted = self._sql.execute("DELETE FROM audit WHERE number < ?", new_first)
+            self._database.set_setting(AUDIT_SPAN, [new_first, last])
+            if missing:
+                self.append("audit_gap", missing=count(missing))  # pruning must not hide a gap
+        return deleted >= _PAGE
+
+    def _survey(self) -> tuple[int, list[Run]]:
+        witnessed = self._witnessed()  # before the gallery is read, or it could be ahead of what is seen there
+        with self._database.reading():
+            first, last = self._span()
+            held = without(self._held(), [(0, first - 1)])
+            return count(held), without(self._expected(first, max(last, witnessed)), held)
+
+    def _expected(self, first: int, last: int) -> list[Run]:
+        return without([(first, last)], [*self._database.setting(_SKIPPED), *self._database.setting(_WRITTEN_OFF)])
+
+    def _held(self, below: float = math.inf) -> list[list[int]]:
+        """The runs of records that can be read."""
+        runs: list[list[int]] = []
+        for record in self.records():
+            if (number := record["number"]) >= below:
+                break
+            if runs and runs[-1][1] == number - 1:
+                runs[-1][1] = number
+            else:
+                runs.append([number, number])
+        return runs
+
+    def _secure(self, change: int) -> None:
+        """Out of the write-ahead log, no damage to an earlier write can take a change with it. A reader may be in the
+        way, so it is the witness that makes sure.
+        """
+        self._database.witness.note(Reached(change, change))
+        with suppress(StorageError):
+            self._sql.empty_log(0)
+
+    def _witnessed(self) -> int:
+        reached = self._database.witness.read()
+        return reached.record if reached else 0
 
     def _span(self) -> tuple[int, int]:
         if not (span := self._database.setting(AUDIT_SPAN)):

@@ -4,13 +4,14 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from edgeiris.errors import GalleryError, StorageError
 
+FILE_NAME = "gallery.db"
 Row = tuple[Any, ...]
 _WAIT_SECONDS = 10.0  # for another process's write
 _PRAGMAS = (
@@ -22,7 +23,7 @@ _PRAGMAS = (
 )
 
 
-class _OwnErrors:
+class OwnErrors:
     """A context that raises the errors of SQLite and of the file system as this package's own.
 
     It is a class because it surrounds every statement, and a generator would cost as much as a small query.
@@ -49,12 +50,11 @@ class Connection:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.own_errors = _OwnErrors(path)
+        self.own_errors = OwnErrors(path)
         self._lock = threading.RLock()
+        self._after_commit: dict[str, Callable[[], object]] = {}
         with self.own_errors:
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with suppress(FileExistsError):  # SQLite gives its side files the mode of this one
-                os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+            _make_private(path)
             self._sqlite = sqlite3.connect(path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False)
         try:
             for pragma in _PRAGMAS:
@@ -92,9 +92,24 @@ class Connection:
     def writing(self) -> AbstractContextManager[None]:
         return self._transaction("BEGIN IMMEDIATE")
 
-    def empty_log(self) -> bool:
+    def after_commit(self, name: str, action: Callable[[], object]) -> None:
+        """Do it once the transaction under way is on the disk. Of several with one name, only the last is done."""
+        self._after_commit[name] = action
+
+    def format(self) -> int:
+        return int(self.value("PRAGMA user_version"))
+
+    def size(self) -> int:
+        return int(self.value("PRAGMA page_count") * self.value("PRAGMA page_size"))
+
+    def scrub(self) -> None:
+        """Empty the write-ahead log, which still holds the pages of whatever was just deleted."""
+        if not self.empty_log(_WAIT_SECONDS):
+            raise GalleryError(f"{self.path}: removed, but not yet wiped, as another program is reading; close it")
+
+    def empty_log(self, seconds: float) -> bool:
         """Move the write-ahead log into the file. False if a reader would not let go in time."""
-        deadline = time.monotonic() + _WAIT_SECONDS
+        deadline = time.monotonic() + seconds
         # This connection never waits, because SQLite's own wait for readers would keep the door from writing.
         with self.own_errors, closing(sqlite3.connect(self.path, 0)) as impatient:
             while impatient.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
@@ -104,7 +119,7 @@ class Connection:
         return True
 
     def copy_to(self, path: Path) -> None:
-        with self._lock, self.own_errors, closing(sqlite3.connect(path)) as copy:
+        with self._lock, OwnErrors(path), closing(sqlite3.connect(_make_private(path))) as copy:
             copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
             self._sqlite.backup(copy)
 
@@ -123,4 +138,14 @@ class Connection:
                 yield
                 self._sqlite.commit()
             finally:
+                actions, self._after_commit = self._after_commit, {}
                 self._sqlite.rollback()
+            for action in actions.values():
+                action()
+
+
+def _make_private(path: Path) -> Path:
+    """SQLite would let everybody read a file that it makes. It gives its side files the mode of this one."""
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
+    return path

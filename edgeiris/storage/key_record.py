@@ -4,7 +4,6 @@ That value is empty in a gallery made here. In a restored one it is the root of 
 """
 
 import os
-from contextlib import closing
 from pathlib import Path
 
 from edgeiris.errors import GalleryError
@@ -26,20 +25,22 @@ def write(sql: Connection, vault: Vault, salt: bytes) -> None:
 
 def unlock(sql: Connection, key_file: Path) -> Vault:
     """The vault that opens the gallery's contents. Raises if the key is wrong."""
+    return unlock_with(sql, read_key(key_file), str(key_file))
+
+
+def unlock_with(sql: Connection, key: bytes, source: str) -> Vault:
     if not (rows := sql.rows("SELECT salt, sealed FROM vault")):
         raise GalleryError(f"{sql.path}: its key record is missing; restore a backup")
     salt, sealed = rows[0]
-    vault = Vault.of_key(read_key(key_file), salt)
+    vault = Vault.of_key(key, salt)
     try:
         root = vault.open(_LABEL, sealed)
     except GalleryError:
-        raise GalleryError(f"{key_file}: wrong key for {sql.path}; name the right one with --key-file") from None
+        raise GalleryError(f"{source}: wrong key for {sql.path}; name the right one with --key-file") from None
     return Vault(root) if root else vault
 
 
-def adopt(copy: Path, root: bytes, key: bytes) -> None:
-    """Make a copy of another device's gallery, whose `Vault.root` is given, open with this device's key."""
+def rekey(sql: Connection, root: bytes, key: bytes) -> None:
+    """Make a copy of a gallery, whose `Vault.root` is given, open with another key."""
     vault, salt = new_vault(key)
-    with closing(Connection(copy)) as sql:
-        sql.execute("PRAGMA journal_mode = WAL")
-        sql.execute("UPDATE vault SET salt = ?, sealed = ?", salt, vault.seal(_LABEL, root))
+    sql.execute("UPDATE vault SET salt = ?, sealed = ?", salt, vault.seal(_LABEL, root))

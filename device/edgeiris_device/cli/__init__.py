@@ -6,11 +6,13 @@ from collections.abc import Sequence
 
 from edgeiris.system.console import PrintableLog, dispatch
 from edgeiris_device.cli.arguments import build_parser
+from edgeiris_device.cli.stopping import unwinding_on_signals
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     prepare_process()
-    return dispatch(build_parser(), arguments)
+    with unwinding_on_signals():
+        return dispatch(build_parser(), arguments)
 
 
 def prepare_process() -> None:

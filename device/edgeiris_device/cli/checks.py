@@ -5,10 +5,8 @@ import shutil
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
@@ -21,9 +19,13 @@ from edgeiris.matching.calibration import COMPARE_THRESHOLD
 from edgeiris.recognizer import Recognizer
 from edgeiris.runners import nvidia
 from edgeiris.runners.selftest import self_test
-from edgeiris.storage.database import FILE_NAME
+from edgeiris.storage.damage import damage_in
+from edgeiris.storage.database import has_had_gallery
 from edgeiris.synthetic import capture
+from edgeiris.system.files import SPARE_BYTES
 from edgeiris_device.cli import camera_reports
+from edgeiris_device.cli.finding import Finding
+from edgeiris_device.cli.storage_checks import examine_storage
 from edgeiris_device.config.terminal import Config, read_config
 from edgeiris_device.config.web import WebConfig
 from edgeiris_device.daemon.control import read_status
@@ -35,16 +37,8 @@ from edgeiris_device.hardware.serial_port import LINE_ERRORS, open_port
 from edgeiris_device.kiosk.camera_report import seem_upside_down
 from edgeiris_device.settings import DeviceError
 
-_LEAST_FREE = 100 << 20  # bytes
 _WATCH_SECONDS = 2.0
 _MOST_DRIFT = 0.02  # of a score, between back ends; the self-test is the strict check
-
-
-@dataclass(frozen=True)
-class Finding:
-    part: str
-    state: Literal["ok", "note", "fail"]
-    detail: str
 
 
 def examine(home: Home, key_file: Path | None, config_file: Path | None) -> Iterator[Finding]:
@@ -60,16 +54,17 @@ def examine(home: Home, key_file: Path | None, config_file: Path | None) -> Iter
         yield _checked("classic", partial(_tells_eyes_apart, best))
         try:
             bundle = Bundle.load(home.bundle_folder())
-            yield Finding("bundle", "ok", f"{bundle.id}; every file matches its hash")
-            yield from (Finding("terms", "note", terms) for terms in bundle.terms)
             cpu = stack.enter_context(Recognizer("cpu", home=home.folder, bundle=bundle))
+            tried = ", and it keeps its promise on drawn strangers" * bool(home.history()[0])
+            yield Finding("bundle", "ok", f"{bundle.id}; every file matches its hash{tried}")
+            yield from (Finding("terms", "note", terms) for terms in bundle.terms)
         except EdgeIrisError as error:
             yield Finding("cpu" if isinstance(error, BackendError) else "bundle", "fail", str(error))
         else:
             yield Finding("cpu", "ok", f"self-test passed, within {self_test(cpu.runner, bundle):.1g}")
             yield from _tensorrt(home, bundle, cpu, config)
             best = cpu
-        yield _checked("gallery", partial(_gallery, home, key_file, best))
+        yield from _gallery(home, key_file, best)
         yield _checked("disk", partial(_disk, home))
         yield from _hardware(home, config, best)
 
@@ -117,30 +112,39 @@ def _agreement(cpu: Recognizer, gpu: Recognizer) -> str:
     return f"on the same six images, the back ends' scores differ by at most {drift.max():.2f}"
 
 
-def _gallery(home: Home, key_file: Path | None, recognizer: Recognizer) -> str:
-    if not (home.folder / FILE_NAME).exists():
-        return f"none yet in {home.folder}; it is made on first use"
-    with Gallery(home.folder, recognizer, key_file=key_file) as gallery:
-        for path in (gallery.database.path, gallery.database.key_file):
-            if path.stat().st_mode & 0o007:
-                raise GalleryError(f"{path}: other users can reach it; run chmod 600 on it")
-        gallery.database.check()
-        gallery.templates.check()
-        records = gallery.audit.verify()
-        if lost := gallery.unreadable_eyes():
-            raise GalleryError(
-                f"this model cannot read the {lost[0][1]} eye of {lost[0][0]!r}; remove it and enrol it again"
-            )
-        return (
-            f"{len(gallery.people())} people, {len(gallery.templates.index)} templates, {records} intact audit records"
+def _gallery(home: Home, key_file: Path | None, recognizer: Recognizer) -> Iterator[Finding]:
+    if not has_had_gallery(home.folder):
+        yield Finding("gallery", "ok", f"none yet in {home.folder}; it is made on first use")
+        return
+    try:
+        with Gallery(home.folder, recognizer, key_file=key_file) as gallery:
+            if damage := damage_in(gallery.database):
+                yield from (Finding("gallery", "fail", problem) for problem in damage)
+            else:
+                yield _checked("gallery", partial(_usable, gallery))
+            yield from examine_storage(gallery.database)
+    except (EdgeIrisError, OSError) as error:
+        yield Finding("gallery", "fail", str(error))
+
+
+def _usable(gallery: Gallery) -> str:
+    for path in (gallery.database.path, gallery.database.key_file):
+        if path.stat().st_mode & 0o007:
+            raise GalleryError(f"{path}: other users can reach it; run chmod 600 on it")
+    gallery.templates.check()
+    if lost := gallery.unreadable_eyes():
+        raise GalleryError(
+            f"this model cannot read the {lost[0][1]} eye of {lost[0][0]!r}; remove it and enrol it again"
         )
+    records = gallery.audit.count()
+    return f"{len(gallery.people())} people, {len(gallery.templates.index)} templates, {records} intact audit records"
 
 
 def _disk(home: Home) -> str:
     folder = next(path for path in (home.folder.absolute(), *home.folder.absolute().parents) if os.path.exists(path))
     if not os.access(folder, os.W_OK):
         raise DeviceError(f"{folder} is not writable; run as its owner, or choose another --home")
-    if (free := shutil.disk_usage(folder).free) < _LEAST_FREE:
+    if (free := shutil.disk_usage(folder).free) < SPARE_BYTES:
         raise DeviceError(f"only {free >> 20} MB are free, and a full disk admits nobody; free some space")
     return f"{free >> 20:,} MB free"
 

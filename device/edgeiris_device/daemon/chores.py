@@ -1,4 +1,4 @@
-"""Between frames: notice what other processes changed, note the time, and drop expired audit records."""
+"""Between frames: notice what other processes changed, note the time, and drop what has expired."""
 
 import time
 from dataclasses import dataclass
@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from edgeiris_device.access.clock import Reading
 from edgeiris_device.access.site import Site
 from edgeiris_device.config.terminal import Config
+from edgeiris_device.daemon.retention import Retention
+from edgeiris_device.daemon.sealing import seal_soon
 from edgeiris_device.decision.loaded import Loaded
 from edgeiris_device.decision.site_clock import SiteClock
 from edgeiris_device.health import Health
@@ -27,6 +29,7 @@ class Chores:
         self.site = SiteState()
         self._clock = clock
         self._health = Health()
+        self._retention = Retention()
         self._loaded: Loaded | None = None
         self._read_at = 0.0
         self._retention_at = 0.0
@@ -39,6 +42,7 @@ class Chores:
         if loaded is not self._loaded:
             self._loaded = loaded
             self._read_at = self._retention_at = 0.0
+            seal_soon(loaded.gallery.database.path.parent)
         if time.monotonic() < self._read_at:
             return
         problem = None
@@ -55,10 +59,8 @@ class Chores:
     def _apply_retention(self, loaded: Loaded, now: Reading) -> None:
         if time.monotonic() < self._retention_at:
             return
+        more_are_due = self._retention.apply(loaded.gallery.database, now, loaded.config.audit)
         self._clock.mark(loaded.gallery, now)
-        kept = loaded.config.audit
-        expired_before = None if now.doubt else now.time - kept.keep_days * 86400
-        more_are_due = loaded.gallery.audit.prune(expired_before, kept.keep_records)
         if not more_are_due:
             self._retention_at = time.monotonic() + _RETENTION_SECONDS
 

@@ -30,7 +30,8 @@ def search(
     site, people = Site(database), People(database)
     start = site.moment(since).timestamp() if since else -math.inf
     end = site.moment(until, end=True).timestamp() if until else math.inf
-    records = AuditLog(database).records(start, end, person=None if person is None else people.id_for(person), **more)
+    person_id = None if person is None else people.id_for(person)
+    records = AuditLog(database).records(start, end, show_damaged=True, person=person_id, **more)
 
     @cache
     def name_of(person_id: str | None) -> str | None:

@@ -13,3 +13,11 @@ def on_disk(home):
 def raw(home, statement):
     with closing(sqlite3.connect(home / "gallery.db")) as sql, sql:
         return sql.execute(statement).fetchall()
+
+
+def damage(home, table, where):
+    raw(home, f"UPDATE {table} SET sealed = CAST(substr(sealed, 2) || x'00' AS BLOB) WHERE {where}")
+
+
+def flipped(content, at):
+    return content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]

@@ -1,7 +1,14 @@
+from contextlib import closing
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from edgeiris import GalleryError
-from tests.library.storage.raw import raw
+from edgeiris.storage.audit import AuditLog
+from edgeiris.storage.database import Database
+from edgeiris.storage.runs import without
+from tests.library.storage.raw import damage, raw
 
 
 @pytest.mark.parametrize(
@@ -32,3 +39,53 @@ def test_retention_drops_the_oldest_and_trusts_no_doubted_time(gallery):
         gallery.audit.prune(before, keep)
         assert [record["number"] for record in gallery.audit.records()] == left
         assert gallery.audit.verify() == len(left)
+
+
+@pytest.fixture
+def log(home):
+    with closing(Database(home)) as database:
+        log = AuditLog(database)
+        for number in range(5):
+            log.append("decision", 100 * (number + 1), person="a" * 24)
+        yield log
+
+
+@pytest.mark.parametrize("harm", ["sealed = x'00'", "sealed = 7", "sealed = CAST(x'ff' AS TEXT)", "time = 1e300"])
+def test_one_damaged_record_hides_no_other_and_is_never_passed_off_as_whole(log, home, cli, harm):
+    raw(home, f"UPDATE audit SET {harm} WHERE number = 2")
+    for form in ("text", "csv", "jsonl"):
+        code, out, err = cli("audit", "--format", form, "--person", "a" * 24)
+        assert (code, out.count("damaged"), out.count("a" * 24), "damaged records" in err) == (0, 1, 4, True)
+    assert "1 record (2)" in cli("audit", "--verify")[2]
+    assert cli("salvage")[:2] == (0, "wrote off 1 record (2) of the audit log\n")
+    code, out, _ = cli("audit", "--verify")
+    assert (code, "intact" in out, "wrote off 1 record (2)" in out) == (0, False, True)
+    damage(home, "audit", "number = 4")
+    assert "1 record (4)" in cli("audit", "--verify")[2]
+
+
+def test_retention_goes_past_a_damaged_record_and_notes_it(log, home):
+    damage(home, "audit", "number = 2")
+    log.prune(350, 99)
+    assert [(own["number"], own.get("missing")) for own in log.records()] == [(4, None), (5, None), (6, 1)]
+
+
+def test_skipped_numbers_are_no_loss_and_do_not_count_against_retention(log):
+    log.skip_to(3)
+    log.skip_to(10**12)
+    assert (log.append("decision", 600), log.verify(), log.caveats()) == (10**12, 6, [])
+    for keep, left in ((6, [1, 2, 3, 4, 5, 10**12]), (2, [5, 10**12]), (1, [10**12])):
+        log.prune(None, keep)
+        assert [own["number"] for own in log.records()] == left and log.verify() == keep
+
+
+_RUNS = st.lists(st.tuples(st.integers(0, 30), st.integers(0, 6)).map(lambda own: (own[0], sum(own))), max_size=5)
+
+
+@given(st.sets(st.integers(0, 8)), _RUNS)
+def test_runs_subtract_as_sets_do(starts, others):
+    def numbers(runs):
+        return [number for first, last in runs for number in range(first, last + 1)]
+
+    runs = [(4 * start, 4 * start + 2) for start in starts]
+    assert numbers(without(runs, others)) == sorted({*numbers(runs)} - {*numbers(others)})

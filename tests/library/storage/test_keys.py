@@ -22,4 +22,4 @@ def test_the_key_can_be_a_systemd_credential(home, tmp_path, monkeypatch):
     (tmp_path / "gallery.key").write_bytes(bytes(range(32)))
     monkeypatch.setenv("CREDENTIALS_DIRECTORY", str(tmp_path))
     Database(home).close()
-    assert [path.name for path in home.iterdir()] == ["gallery.db"]
+    assert {path.name for path in home.iterdir()} == {"gallery.db", "gallery.witness"}

@@ -1,6 +1,9 @@
+import os
+import shutil
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -70,3 +73,19 @@ def test_a_newer_format_is_refused_untouched(home):
     with pytest.raises(GalleryError, match="format 99 is newer"):
         Database(home)
     assert on_disk(home) == before
+
+
+def test_an_upgrade_says_so_and_keeps_a_private_copy_in_the_old_format(old, cli, caplog):
+    before = layout(old), raw(old, "SELECT * FROM people"), raw(old, "SELECT * FROM audit")
+    assert cli("--home", old, "list")[0] == cli("--home", old, "list")[0] == 0
+    assert caplog.text.count("upgraded from format 1") == 1 and str(copy := old / "before-upgrade") in caplog.text
+    assert (layout(copy), raw(copy, "SELECT * FROM people"), raw(copy, "SELECT * FROM audit")) == before
+    assert (copy / "gallery.db").stat().st_mode & 0o777 == 0o600
+
+
+def test_without_room_for_the_copy_nothing_is_upgraded(old, monkeypatch):
+    before = layout(old)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=10**6))
+    with pytest.raises(GalleryError, match=r"needs .* MB, and 1 MB are free"):
+        Database(old)
+    assert layout(old) == before and sorted(os.listdir(old)) == ["gallery.db", "gallery.key"]

@@ -18,10 +18,26 @@ from edgeiris_device.cli.arguments import (
     restore,
     soak,
     transfer,
+    upkeep,
 )
 from edgeiris_device.cli.arguments.shared import SHARED
 
-_IN_THE_HELP = (recognition, people, door, audit, accounts, bulk, transfer, restore, fleet, model, doctor, bench, soak)
+_IN_THE_HELP = (
+    recognition,
+    people,
+    door,
+    audit,
+    accounts,
+    bulk,
+    transfer,
+    restore,
+    fleet,
+    model,
+    doctor,
+    upkeep,
+    bench,
+    soak,
+)
 
 
 class _ShowVersion(argparse.Action):

@@ -13,6 +13,11 @@ SHARED: dict[str, dict[str, Any]] = {
     "--key-file": {"type": Path, "metavar": "FILE", "help": "the gallery's key (default: in the home folder)"},
     "--json": {"action": "store_true", "help": "print one JSON object a line"},
 }
+# The handlers with which a device may begin. Any other refuses a folder that has no gallery, as a mistyped one.
+_FOUNDING = {
+    *("recognition.enroll", "bulk.bulk", "rules.rules", "accounts.add_account", "accounts.add_token"),
+    *("fleet.fleet_init", "fleet.fleet_request", "fleet.fleet_import", "transfer.recovery_key"),
+}
 
 
 def add_command(
@@ -21,6 +26,7 @@ def add_command(
     """`handler` is `module.function` in `commands`, imported only if it runs."""
     module, function = f"edgeiris_device.cli.commands.{handler}".rsplit(".", 1)
     command = commands.add_parser(name, help=summary, description=summary, aliases=aliases)
+    command.set_defaults(founds=handler in _FOUNDING)
     command.set_defaults(handler=lambda options: getattr(import_module(module), function)(options))
     for flag, details in SHARED.items():  # so that they may stand before or after the command
         command.add_argument(flag, **details, default=argparse.SUPPRESS)

@@ -18,3 +18,4 @@ def add_to(commands: Commands) -> None:
     backup = add_command(commands, "backup", "transfer.backup", "save this device's state under the recovery key")
     for command in (key, backup):
         command.add_argument("file", type=Path, metavar="FILE")
+    key.add_argument("--for-age", type=Path, metavar="NEW_FILE", help="only copy it, in the form that age reads")

@@ -1,6 +1,7 @@
 """Open what the shared options name, and print in the form that they ask for."""
 
 import json
+import logging
 from argparse import Namespace
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
     from edgeiris.gallery.gallery import Gallery
     from edgeiris.recognizer import Recognizer
     from edgeiris.storage.database import Database
+
+_log = logging.getLogger(__name__)
 
 
 def say(options: Namespace, fields: Mapping[str, object], text: str) -> None:
@@ -32,6 +35,7 @@ def open_gallery(options: Namespace) -> Iterator["Gallery"]:
     from edgeiris.matching.calibration import DEFAULT_BUDGET
 
     folder, budget = Home.find(options.home).folder, getattr(options, "budget", None)
+    _database(options).close()  # a missing one is refused or announced before the model is loaded
     with open_recognizer(options) as recognizer:
         with progress_bar("deriving templates") as progress:
             budget = DEFAULT_BUDGET if budget is None else budget
@@ -41,6 +45,14 @@ def open_gallery(options: Namespace) -> Iterator["Gallery"]:
 
 
 def open_database(options: Namespace) -> "closing[Database]":
+    return closing(_database(options))
+
+
+def _database(options: Namespace) -> "Database":
     from edgeiris.storage.database import Database
 
-    return closing(Database(Home.find(options.home).folder, options.key_file))
+    only_shows = getattr(options, "file", True) is None  # as `rules` does when it is given none
+    database = Database(Home.find(options.home).folder, options.key_file, create=options.founds and not only_shows)
+    if database.is_new:
+        _log.warning("made a new, empty gallery in %s", database.path.parent)
+    return database

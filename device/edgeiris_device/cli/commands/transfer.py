@@ -5,10 +5,9 @@ from argparse import Namespace
 from edgeiris.errors import EdgeIrisError
 from edgeiris.formats.destination import refuse_other_content
 from edgeiris.storage.people import People
-from edgeiris.system.console import progress_bar
+from edgeiris.system.console import complain, progress_bar
 from edgeiris.system.files import replacing
 from edgeiris_device.cli.commands.opening import open_database, say
-from edgeiris_device.transfer import backup as backups
 
 
 def export(options: Namespace) -> None:
@@ -27,13 +26,26 @@ def export(options: Namespace) -> None:
 
 
 def recovery_key(options: Namespace) -> None:
+    from edgeiris_device.transfer.recovery_key import save_for_age, take_up
+
+    if options.for_age:
+        save_for_age(options.file, options.for_age)
+        say(options, {"file": str(options.for_age)}, f"saved {options.for_age}; keep it as safe as {options.file}")
+        return
     with open_database(options) as database:
-        new = backups.use_recovery_key(database, options.file)
+        new = take_up(database, options.file)
     text = f"backups now open only with the {'new ' * new}key in {options.file}; keep it safe, away from this device"
     say(options, {"file": str(options.file), "new": new}, text)
 
 
-def backup(options: Namespace) -> None:
+def backup(options: Namespace) -> int:
+    from edgeiris_device.transfer.backup import back_up
+
     with open_database(options) as database, progress_bar("backing up") as progress:
-        size = backups.back_up(database, options.file, progress)
-    say(options, {"file": str(options.file), "bytes": size}, f"saved {options.file}, {size / 1e6:,.1f} MB")
+        made = back_up(database, options.file, progress)
+    for problem in made.damage:
+        complain(f"edgeiris: {problem}")
+    text = f"saved {made.path}, {made.size / 1e6:,.1f} MB{', with that damage in it' * bool(made.damage)}"
+    text += f"; {options.file} is as it was" * (made.path != options.file)
+    say(options, {"file": str(made.path), "bytes": made.size, "damage": made.damage}, text)
+    return 2 * bool(made.damage)

@@ -1,0 +1,29 @@
+"""salvage and key."""
+
+import sys
+from argparse import Namespace
+from contextlib import closing
+
+from edgeiris.bundle.home import Home
+from edgeiris.storage.database import Database
+from edgeiris.storage.keys import unsealed
+from edgeiris.storage.runs import count, described
+from edgeiris_device.access.salvage import accept_loss
+from edgeiris_device.cli.commands.opening import say
+
+
+def salvage(options: Namespace) -> None:
+    with closing(Database(Home.find(options.home).folder, options.key_file, create=False, salvaging=True)) as database:
+        loss = accept_loss(database)
+    text = f"wrote off {described(loss.records)} of the audit log" if loss.records else "nothing was lost"
+    if loss.locked_down:
+        text += (
+            f". Changes made after {loss.kept_until or 'the beginning'} were lost, so this device is locked down. Make "
+            "again every suspension, erasure and other restriction since then, check the accounts and tokens, and then "
+            "run edgeiris lockdown off"
+        )
+    say(options, {"records": count(loss.records), "lockdown": loss.locked_down, "kept_until": loss.kept_until}, text)
+
+
+def key(options: Namespace) -> None:
+    sys.stdout.buffer.write(unsealed(Home.find(options.home).folder / f"{options.which}.key"))

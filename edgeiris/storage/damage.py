@@ -1,0 +1,64 @@
+"""Look through a gallery for what cannot be read. Templates are left out, as they are derived again."""
+
+from collections.abc import Callable
+
+from edgeiris.errors import DamagedRecord, GalleryError
+from edgeiris.storage.audit import AuditLog
+from edgeiris.storage.crops import Crops, Entry
+from edgeiris.storage.database import Database
+from edgeiris.storage.people import People
+from edgeiris.storage.settings import Setting
+
+_NAMED = 5  # of each kind
+
+
+def damage_in(database: Database) -> list[str]:
+    """One sentence for each kind, with its remedy. It reads the whole file."""
+    found = []
+    for check in (Database.check, _settings, _people, _crops, lambda database: AuditLog(database).verify()):
+        try:
+            check(database)
+        except GalleryError as error:
+            found.append(str(error))
+    return list(dict.fromkeys(found))
+
+
+def _settings(database: Database) -> None:
+    names = [name for (name,) in database.sql.rows("SELECT name FROM settings")]
+    if damaged := [name for name in names if not _opens(database.setting, Setting(name, None))]:
+        raise GalleryError(f"damaged settings: {_some(damaged)}; set them again, or restore a backup")
+
+
+def _people(database: Database) -> None:
+    rows = database.sql.rows("SELECT id, sealed FROM people")
+    if damaged := [key for key, sealed in rows if not _opens(database.vault.open, f"person/{key}", sealed)]:
+        raise GalleryError(f"damaged records of people: {_some(damaged)}; restore a backup")
+
+
+def _crops(database: Database) -> None:
+    entries = [Entry(*row) for row in database.sql.rows("SELECT id, person, side FROM crops")]
+    picture = Crops(database).picture
+    eyes = sorted({(entry.person_id, entry.side) for entry in entries if not _opens(picture, entry)})
+    if damaged := [f"the {side} eye of {_name(database, key)}" for key, side in eyes]:
+        raise GalleryError(f"damaged images: {_some(damaged)}; remove each such eye, and enrol it again")
+
+
+def _name(database: Database, person_id: str) -> str:
+    try:
+        person = People(database).with_id(person_id)
+    except DamagedRecord:
+        return person_id
+    return repr(person.name) if person else person_id
+
+
+def _opens(read: Callable[..., object], *arguments: object) -> bool:
+    try:
+        read(*arguments)
+    except DamagedRecord:
+        return False
+    return True
+
+
+def _some(things: list[str]) -> str:
+    more = f" and {len(things) - _NAMED:,} more" if len(things) > _NAMED else ""
+    return ", ".join(things[:_NAMED]) + more
