@@ -39,7 +39,8 @@ def install(wheels: Path, root: Path) -> None:
     if live and Path("/run/systemd/system").is_dir():
         for command in (
             "udevadm control --reload",
-            "udevadm trigger --subsystem-match=tty --subsystem-match=gpio",
+            "udevadm trigger --subsystem-match=tty --subsystem-match=gpio --subsystem-match=tpmrm",
+            "udevadm settle",
             "systemctl daemon-reload",
             f"systemctl --no-block {'restart' if changed else 'start'} edgeiris",
         ):

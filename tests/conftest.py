@@ -19,7 +19,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    for name in ("EDGEIRIS_KEY_FILE", "CREDENTIALS_DIRECTORY", "NOTIFY_SOCKET"):
+    for name in ("EDGEIRIS_KEY_FILE", "EDGEIRIS_TPM", "CREDENTIALS_DIRECTORY", "NOTIFY_SOCKET"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("EDGEIRIS_HOME", str(tmp_path / "home"))
     return tmp_path / "home"

@@ -12,7 +12,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from edgeiris.errors import DamagedRecord, GalleryError
 from edgeiris.storage import tpm
-from edgeiris.system.files import replacing
+from edgeiris.system.files import folder_lock, replacing
 
 KEY_NAME = "gallery.key"
 _SHORTEST, _LONGEST = 32, 4096  # bytes in a key file
@@ -66,10 +66,9 @@ def sealed(content: bytes) -> bytes:
 
 def seal_in_place(path: Path) -> bool:
     """False if it was sealed already. The old file is overwritten, though flash storage may keep its blocks."""
-    if is_sealed(path):
-        return False
-    with path.open("r+b") as old:
-        content = old.read()
+    with folder_lock(path.parent), path.open("r+b") as old:
+        if (content := old.read()).startswith(_SEALED):
+            return False
         with replacing(path, 0o600) as file:
             file.write(sealed(content))
         if not os.fstat(old.fileno()).st_nlink:  # or it lives on under another name, which is somebody's own copy

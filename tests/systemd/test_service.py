@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -29,7 +30,7 @@ def test_the_unit_locks_after_any_end_and_allows_the_hardware():
     lines = (FOLDER / "edgeiris.service").read_text().splitlines()
     assert {
         "Type=notify",
-        *(f"DeviceAllow=char-{kind} rw" for kind in ("video4linux", "ttyUSB", "gpiochip", "nvidia*")),
+        *(f"DeviceAllow=char-{kind} rw" for kind in ("video4linux", "ttyUSB", "gpiochip", "tpm", "nvidia*")),
     } <= {*lines}
     assert any(line.startswith("ExecStopPost=/usr/local/bin/edgeiris lock") for line in lines)
 
@@ -65,6 +66,7 @@ def test_install_into_a_foreign_image_is_idempotent_and_makes_no_secret(image):
     assert done.returncode == 0, done.stderr
     assert (image / "opt/edgeiris/current/native.py").exists()
     assert "edgeiris" in (image / "etc/passwd").read_text()
+    assert re.search("(?m)^tss:.*:edgeiris$", (image / "etc/group").read_text())
     assert os.readlink(image / "etc/systemd/system/multi-user.target.wants/edgeiris.service").startswith("/etc/")
     assert not list(image.rglob("*.key"))
     (image / "etc/edgeiris/door.toml").write_text("# mine")

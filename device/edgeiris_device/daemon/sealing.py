@@ -6,13 +6,17 @@ from pathlib import Path
 
 from edgeiris.errors import GalleryError
 from edgeiris.storage.keys import KEY_NAME, seal_in_place, sealing_tpm
+from edgeiris_device.hardware import osdp
 
 _log = logging.getLogger(__name__)
 
 
 def own_keys(home: Path) -> list[Path]:
-    """Those that this program keeps, as against those that an option names."""
-    return [key for place in ("", "before-restore-*/") for name in (KEY_NAME,) for key in home.glob(place + name)]
+    """Those that this program keeps, as against those that an option or a link names."""
+    found = (
+        key for place in ("", "before-*/") for name in (KEY_NAME, osdp.KEY_NAME) for key in home.glob(place + name)
+    )
+    return [key for key in found if not key.is_symlink()]
 
 
 def seal_soon(home: Path) -> None:

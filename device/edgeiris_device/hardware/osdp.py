@@ -11,7 +11,8 @@ from typing import Any
 import serial
 from pydantic import Field
 
-from edgeiris.storage.keys import write_new_key
+from edgeiris.errors import GalleryError
+from edgeiris.storage.keys import unsealed, write_new_key
 from edgeiris_device.hardware.relays.relay import DELIVERY_SECONDS
 from edgeiris_device.hardware.serial_port import LINE_ERRORS, open_port
 from edgeiris_device.hardware.wiegand import Card
@@ -38,9 +39,11 @@ class OsdpConfig(Section):
             if not self.key_file and not path.exists():
                 home.mkdir(mode=0o700, parents=True, exist_ok=True)
                 write_new_key(path, 16)
-            key = bytes.fromhex(path.read_text(encoding="utf-8-sig"))
+            key = bytes.fromhex(unsealed(path).decode("utf-8-sig"))
         except OSError as error:
             raise DeviceError(f"osdp.key_file: {path}: {error.strerror}") from None
+        except GalleryError as error:
+            raise DeviceError(f"osdp.key_file: {error}") from None
         except ValueError:
             key = b""
         if len(key) != 16 or key == bytes(range(0x30, 0x40)):  # OSDP's published default
