@@ -1,6 +1,7 @@
 """What both commands do at a terminal: report failures in one line, and print users' text as text."""
 
 import argparse
+import io
 import logging
 import os
 import sys
@@ -30,6 +31,8 @@ def complain(text: object) -> None:
 
 def dispatch(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> int:
     """Run the `handler` that the arguments choose, and return the exit code."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name that the locale cannot spell must not end a command
     options = parser.parse_args(arguments)
     try:
         code = int(options.handler(options) or 0)
