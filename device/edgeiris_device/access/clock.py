@@ -9,7 +9,9 @@ from edgeiris.storage.settings import Setting
 
 MARK = Setting[float | None]("clock-mark", None)  # the latest believed time
 _EARLIEST = 1_735_689_600.0  # 2025-01-01 UTC: a clock before this was never set
-_BACKWARDS, _FORWARDS = 120.0, 600.0  # seconds that a running clock may be stepped
+_STEP = 600.0  # seconds by which a running clock may be stepped either way
+_JITTER = 2.0  # seconds
+_CORRECTIONS = 15 * 3600.0  # seconds that NTP may take back in one run: enough for a clock that kept any local time
 _SWITCHED_OFF = 400 * 86400.0  # seconds that a terminal may plausibly have been off
 _SLOWEST = 0.999  # of the wall clock against the monotonic one
 _UNSYNCHRONISED = 5  # TIME_ERROR
@@ -17,7 +19,7 @@ _UNSYNCHRONISED = 5  # TIME_ERROR
 
 @dataclass(frozen=True)
 class Reading:
-    time: float  # Unix seconds; never before an earlier believed reading
+    time: float  # Unix seconds; before an earlier believed reading only if NTP says so
     doubt: str | None = None
 
 
@@ -46,15 +48,19 @@ class Clock:
 
     def restart(self, mark: float | None) -> None:
         self._latest, self._at, self._leap = mark, self._monotonic(), _SWITCHED_OFF
+        self._corrections_left = _CORRECTIONS
 
     def read(self) -> Reading:
         wall, at = self._wall(), self._monotonic()
         expected = wall if self._latest is None else self._latest + (at - self._at) * _SLOWEST
         if wall < _EARLIEST:
             return Reading(expected, "it was never set")
-        if wall < expected - _BACKWARDS:
+        if _JITTER < expected - wall <= self._corrections_left and self._vouched():
+            self._corrections_left -= expected - wall
+            expected = wall
+        if wall < expected - _STEP:
             return Reading(expected, "it has gone backwards")
         if wall > expected + self._leap and not self._vouched():
             return Reading(expected, "it has jumped forwards")
-        self._latest, self._at, self._leap = max(wall, expected), at, _FORWARDS
+        self._latest, self._at, self._leap = max(wall, expected), at, _STEP
         return Reading(self._latest)
