@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections import deque
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 MOST_WAITING = 10_000  # events that are kept in memory while nothing can be written
 _REMEMBERED = 256  # changes in one part's history
@@ -27,21 +27,24 @@ class Health:
     faults: Mapping[str, str] = field(default_factory=dict)  # the name of each thing that fails, and why
     alarms: frozenset[str] = frozenset()
     history: tuple[Event, ...] = ()  # the latest changes, so that a fault between two readings is not lost
+    barring: frozenset[str] = frozenset()  # the faults of the kind that keeps everybody out
 
     @classmethod
-    def of(cls, part: str, problem: object | None) -> Health:
+    def of(cls, part: str, problem: object | None, barring: bool = False) -> Health:
         """The health of one part, which is well if there is no problem."""
-        return cls({part: str(problem)} if problem else {})
+        return cls({part: str(problem)}, barring=frozenset([part] * barring)) if problem else cls()
 
     def then(self, new: Health) -> Health:
         """The new faults and alarms, with the change added to this history."""
-        if (new.faults, new.alarms) == (self.faults, self.alarms):
+        if (new.faults, new.alarms, new.barring) == (self.faults, self.alarms, self.barring):
             return self
-        return Health(new.faults, new.alarms, (*self.history, *_difference(self, new))[-_REMEMBERED:])
+        return replace(new, history=(*self.history, *_difference(self, new))[-_REMEMBERED:])
 
     def __or__(self, other: Health) -> Health:
-        """Both together. Where both name one part, the left one's reason is given."""
-        return Health({**other.faults, **self.faults}, self.alarms | other.alarms, self.history + other.history)
+        """Both together. Where both name one part, the left one's reason is given, unless only the other bars entry."""
+        graver = {part: other.faults[part] for part in other.barring - self.barring}
+        faults = {**other.faults, **self.faults, **graver}
+        return Health(faults, self.alarms | other.alarms, self.history + other.history, self.barring | other.barring)
 
 
 def changes(before: Health, after: Health) -> list[Event]:

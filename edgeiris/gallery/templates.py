@@ -21,6 +21,7 @@ class Templates:
     def __init__(self, database: Database, recognizer: Recognizer) -> None:
         self.index = Index(recognizer.threads)
         self.waiting: dict[int, Entry] = {}  # by crop: those that this model has yet to derive
+        self._unreadable: dict[int, Entry] = {}
         feature_count = recognizer.screener.feature_count
         self._layout = np.dtype([("code", np.uint64, (2, encode.COLUMNS)), ("features", np.float32, (feature_count,))])
         self._database = database
@@ -60,9 +61,14 @@ class Templates:
     def catch_up(self) -> bool:
         """Read what was added to the file and removed from it. False if any crop is waiting to be derived."""
         with self._database.reading():
+            while self.cache.lost:
+                entry = self.cache.lost.pop()
+                self.index.remove(entry.crop)
+                self._unreadable[entry.crop] = entry
             for removal in self._crops.removals_after(self._last_removal):
                 self.index.remove(removal.crop)
                 self.waiting.pop(removal.crop, None)
+                self._unreadable.pop(removal.crop, None)
                 self._last_removal = removal.number
             while page := self._stored.page_after(self._last_crop):
                 self._add(page)
@@ -76,7 +82,7 @@ class Templates:
                 self._add(page)
 
     def check(self) -> None:
-        """Raise if a crop or strip in use was damaged."""
+        """Raise if a crop in use was damaged. Strips are made again as needed."""
         with self._database.reading():
             self.catch_up()
             for entry in self.index.entries:
@@ -88,8 +94,18 @@ class Templates:
         drop_other_models(self._database, models)
 
     def unreadable(self) -> list[Entry]:
-        """The crops in which this model finds no iris."""
-        return self._stored.unreadable()
+        """The crops that give no template: this model finds no iris in them, or they are damaged."""
+        return list(self._unreadable.values())
+
+    def lost_eyes(self) -> set[tuple[str, str]]:
+        """The person's id and the side of each enrolled eye none of whose crops gives a template."""
+        eyes = {(entry.person_id, entry.side) for entry in self._unreadable.values()}
+        with self._database.reading():
+            return {
+                (key, side)
+                for key, side in eyes
+                if all(entry.crop in self._unreadable for entry in self._crops.of(key) if entry.side == side)
+            }
 
     def of_person(self, person_id: str, side: str | None = None) -> tuple[list[Entry], Array]:
         """The templates of one eye of theirs, or of both."""
@@ -102,4 +118,5 @@ class Templates:
         if self.waiting:
             for entry in page.entries + page.unreadable:
                 self.waiting.pop(entry.crop, None)
+        self._unreadable.update({entry.crop: entry for entry in page.unreadable})
         self.waiting.update({entry.crop: entry for entry in page.lacking})

@@ -46,7 +46,7 @@ class Crops:
 
     def picture(self, entry: Entry) -> bytes:
         """Empty if it was removed meanwhile."""
-        sealed = self._sql.value("SELECT sealed FROM crops WHERE id = ?", entry.crop)
+        sealed = self._sql.value("SELECT CAST(sealed AS BLOB) FROM crops WHERE id = ?", entry.crop)
         return b"" if sealed is None else self._vault.open(entry.label("crop"), sealed)
 
     def delete(self, crops: Iterable[int]) -> None:

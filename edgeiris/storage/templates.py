@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from edgeiris.errors import DamagedRecord
 from edgeiris.storage.connection import Row
 from edgeiris.storage.crops import Entry
 from edgeiris.storage.database import Database
 
 _PAGE = 256  # crops; few, so that their codes stay in the processor's cache
-_CODES = """SELECT id, person, side, model, codes.sealed FROM crops INDEXED BY crops_in_order
+_CODES = """SELECT id, person, side, model, CAST(codes.sealed AS BLOB) FROM crops INDEXED BY crops_in_order
     LEFT JOIN codes ON crop = id AND model = ?"""
 
 
@@ -20,8 +21,8 @@ class CodePage:
     entries: list[Entry]
     codes: bytes  # one for each entry, end to end
     last_crop: int  # the next page starts after this one
-    lacking: list[Entry]  # the crops that the model has not yet seen
-    unreadable: list[Entry]  # those in which it finds no iris
+    lacking: list[Entry]  # the crops that the model has not yet seen, or whose code is damaged
+    unreadable: list[Entry]  # those in which it finds no iris, or whose picture is damaged
 
 
 class StoredTemplates:
@@ -33,7 +34,6 @@ class StoredTemplates:
         self._strip_kind = f"strip/{model}"
 
     def put(self, entry: Entry, code: bytes, strip: bytes) -> None:
-        """What another process stored first is kept."""
         with self._sql.writing():
             self._insert("codes", entry, self._vault.seal(entry.label(self._code_kind), code))
             self._insert("strips", entry, self._vault.seal(entry.label(self._strip_kind), strip))
@@ -43,8 +43,9 @@ class StoredTemplates:
         self._insert("codes", entry, None)
 
     def strip(self, entry: Entry) -> bytes | None:
-        sealed = self._sql.value("SELECT sealed FROM strips WHERE crop = ? AND model = ?", entry.crop, self._model)
-        return None if sealed is None else self._vault.open(entry.label(self._strip_kind), sealed)
+        """None if it is missing or damaged."""
+        query = "SELECT CAST(sealed AS BLOB) FROM strips WHERE crop = ? AND model = ?"
+        return self._opened(entry, self._strip_kind, self._sql.value(query, entry.crop, self._model))
 
     def page_after(self, crop: int) -> CodePage | None:
         """None if there is no later crop."""
@@ -66,23 +67,31 @@ class StoredTemplates:
         return [Entry(*row) for row in self._sql.rows(query, crop, self._model)]
 
     def lacking(self, entries: Sequence[Entry]) -> list[Entry]:
-        """Those that are still stored, and that the model has not yet seen."""
+        """Those that are still stored, and that the model has not yet seen or whose code is damaged."""
         return [entry for page in self.pages_of(entries) for entry in page.lacking]
 
-    def unreadable(self) -> list[Entry]:
-        """The crops in which the model finds no iris."""
-        query = "SELECT id, person, side FROM codes JOIN crops ON crop = id WHERE model = ? AND codes.sealed IS NULL"
-        return [Entry(*row) for row in self._sql.rows(query, self._model)]
-
     def _page(self, rows: list[Row]) -> CodePage:
-        found = [(Entry(number, person, side), sealed) for number, person, side, _, sealed in rows if sealed]
-        codes = b"".join([self._vault.open(entry.label(self._code_kind), sealed) for entry, sealed in found])
-        lacking = [Entry(number, person, side) for number, person, side, model, _ in rows if not model]
-        unreadable = [Entry(number, person, side) for number, person, side, model, code in rows if model and not code]
-        return CodePage([entry for entry, _ in found], codes, rows[-1][0], lacking, unreadable)
+        entries, codes, lacking, unreadable = [], [], [], []
+        for number, person, side, model, sealed in rows:
+            entry = Entry(number, person, side)
+            if code := self._opened(entry, self._code_kind, sealed):
+                entries.append(entry)
+                codes.append(code)
+            elif model and sealed is None:
+                unreadable.append(entry)
+            else:
+                lacking.append(entry)
+        return CodePage(entries, b"".join(codes), rows[-1][0], lacking, unreadable)
+
+    def _opened(self, entry: Entry, kind: str, sealed: bytes | None) -> bytes | None:
+        """A damaged template counts as a missing one, since either is derived again from its crop."""
+        try:
+            return None if sealed is None else self._vault.open(entry.label(kind), sealed)
+        except DamagedRecord:
+            return None
 
     def _insert(self, table: str, entry: Entry, sealed: bytes | None) -> None:
-        self._sql.execute(f"INSERT OR IGNORE INTO {table} VALUES (?, ?, ?)", entry.crop, self._model, sealed)
+        self._sql.execute(f"INSERT OR REPLACE INTO {table} VALUES (?, ?, ?)", entry.crop, self._model, sealed)
 
 
 def drop_other_models(database: Database, prefixes: Sequence[str]) -> None:

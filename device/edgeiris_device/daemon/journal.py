@@ -46,8 +46,10 @@ def background_journal() -> Iterator[Journal]:
     handlers = root.handlers
     journal = Journal(handlers)
     root.handlers = [journal]
+    logging.captureWarnings(True)  # or they are written by whichever thread meets them
     try:
         yield journal
     finally:
+        logging.captureWarnings(False)
         root.handlers = handlers
         journal.finish()

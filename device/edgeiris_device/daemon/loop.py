@@ -10,6 +10,7 @@ from pathlib import Path
 from edgeiris.bundle.home import Home
 from edgeiris.errors import EdgeIrisError, GalleryError
 from edgeiris_device.access.clock import Clock
+from edgeiris_device.daemon.admission import Admission
 from edgeiris_device.daemon.chores import Chores
 from edgeiris_device.daemon.control import Message, Request, Requests, serving
 from edgeiris_device.daemon.monitor import Monitor
@@ -59,6 +60,7 @@ class Daemon:
         self._display = Display()
         self._recorder = Recorder(self._clock)
         self._chores = Chores(self._clock)
+        self._admission = Admission()
         self._requests = Requests()
         self._look_seconds = 0.0
         self._rest = 0.0  # seconds before the next frame is taken
@@ -141,13 +143,14 @@ class Daemon:
         supervisor = self._supervisor
         if supervisor.loaded:
             self._chores.run(supervisor.loaded)
+            self._admission.check(supervisor.loaded, self._access.damaged)
             self._recorder.write(supervisor.loaded.gallery)
         supervisor.services.supervise(supervisor.config, supervisor.loaded, self._chores.site.fleet_role)
 
     def _publish(self) -> None:
         supervisor = self._supervisor
         health = supervisor.health() | self._camera_check.health()
-        health |= self._recorder.health() | self._chores.health() | self._clock.health()
+        health |= self._recorder.health() | self._chores.health() | self._admission.health() | self._clock.health()
         lockout = self._access.lockout(supervisor.config, supervisor.camera.now())
         changes = self._monitor.publish(
             supervisor, health, self._chores.site, lockout, self._enrolment.stage, self._look_seconds
@@ -179,11 +182,9 @@ class Daemon:
     def _unlock(self, loaded: Loaded, by: str) -> Message:
         if self._enrolment.stage:
             raise EdgeIrisError("the door does not open during an enrolment; finish or cancel that first")
-        if problem := self._supervisor.outputs.health().faults.get("relay"):
-            raise EdgeIrisError(f"the relay does not work, so the door was not unlocked: {problem}")
         asked = time.monotonic()
         record = record_unlock(loaded, self._clock, by)
-        self._supervisor.outputs.grant(record, None, asked)
+        self._supervisor.outputs.unlock(record, asked)
         return {"record": record}
 
     def _see_out(self) -> None:

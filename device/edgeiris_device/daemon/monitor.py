@@ -13,14 +13,15 @@ from edgeiris_device.decision.controller import Decision
 from edgeiris_device.health import Event, Health, changes
 
 _STUCK_SECONDS = 5.0
-_STUCK = Health.of("recognition", "the loop is stuck")
+_STUCK = Health.of("recognition", "the loop is stuck", barring=True)
+_STARTING = Health.of("recognition", "starting", barring=True)
 _RATE_SECONDS = 2.0  # over which frames are counted
 _WATCHDOG_SECONDS = 0.5
 
 
 class Monitor:
     def __init__(self) -> None:
-        self._latest = Status(faults={"recognition": "starting"}), time.monotonic()
+        self._latest = _with(Status(), _STARTING), time.monotonic()
         self._health = Health()
         self._decisions = Counter[str]()
         self._counted = time.monotonic(), 0
@@ -31,7 +32,7 @@ class Monitor:
         """Any thread may ask. A stuck loop publishes nothing, so it is the age of the status that shows it."""
         status, published_at = self._latest
         if time.monotonic() - published_at > _STUCK_SECONDS:
-            return replace(status, faults={**status.faults, **_STUCK.faults})
+            return _with(status, _STUCK)
         return status
 
     def count(self, decision: Decision) -> None:
@@ -52,7 +53,7 @@ class Monitor:
         frames = supervisor.camera.frames
         # Nobody enters during a first load, nor early in an upgrade, so the status must not look well.
         # It is no fault to record, though.
-        shown = health | Health.of("recognition", supervisor.nobody_enters)
+        shown = health | Health.of("recognition", supervisor.nobody_enters, barring=True)
         status = Status(
             backend=loaded.recognizer.backend if loaded else None,
             backend_note=loaded.recognizer.runner.note if loaded else "",
@@ -67,7 +68,7 @@ class Monitor:
             lockdown=site.lockdown,
             lockout=lockout,
             alarms=tuple(sorted(health.alarms)),
-            faults=shown.faults,
+            nobody_enters=_closed(supervisor, site, enrolment),
             decisions=dict(self._decisions),
             enrolment=enrolment,
             web=supervisor.services.web_address(),
@@ -76,7 +77,7 @@ class Monitor:
         switched = [Event("lockout" if lockout else "lockout_ended")] * (bool(lockout) != bool(self._latest[0].lockout))
         before = self._health
         meanwhile = before | _STUCK if now - self._latest[1] > _STUCK_SECONDS else before
-        self._latest = status, now
+        self._latest = _with(status, shown), now
         self._health = health
         if now - self._fed_at >= _WATCHDOG_SECONDS and not supervisor.hung:
             self._fed_at = now
@@ -89,3 +90,24 @@ class Monitor:
             self._frame_rate = max(0, frames - frames_then) / (now - then)
             self._counted = now, frames
         return self._frame_rate
+
+
+def _with(status: Status, health: Health) -> Status:
+    """With these faults as well as its own."""
+    both = health | Health(status.faults, barring=frozenset(status.barring))
+    barring = tuple(sorted(both.barring))
+    why = both.faults[barring[0]] if barring else status.nobody_enters
+    return replace(status, faults=both.faults, barring=barring, nobody_enters=why)
+
+
+def _closed(supervisor: Supervisor, site: SiteState, enrolment: str | None) -> str | None:
+    """Why a door that has no fault admits nobody."""
+    if not supervisor.config.has_door or not supervisor.loaded:
+        return None
+    causes = {
+        "the door is in lockdown": site.lockdown,
+        "an enrolment is under way": enrolment,
+        "nobody is enrolled": not supervisor.loaded.gallery.templates.count(),
+        "the camera is starting": supervisor.camera.live and not supervisor.camera.frames,
+    }
+    return next((cause for cause, holds in causes.items() if holds), None)

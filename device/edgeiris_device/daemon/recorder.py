@@ -75,4 +75,4 @@ class Recorder:
         return True
 
     def _set_problem(self, problem: str | None) -> None:
-        self._health = self._health.then(Health.of("gallery", problem))
+        self._health = self._health.then(Health.of("gallery", problem, barring=True))

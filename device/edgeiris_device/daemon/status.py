@@ -65,6 +65,8 @@ class Status:
     lockout: LockoutStatus | None = None
     alarms: tuple[str, ...] = ()
     faults: Mapping[str, str] = field(default_factory=dict)
+    barring: tuple[str, ...] = ()  # the faults of the kind that keeps everybody out
+    nobody_enters: str | None = None  # why, be it a fault or not
     decisions: Mapping[str, int] = field(default_factory=dict)  # counted by "granted", or by the reason for refusal
     enrolment: str | None = None  # the stage of one that is under way
     web: str | None = None  # the server's address
@@ -83,8 +85,8 @@ class Status:
         fleet = FleetStatus.from_json(said["fleet"]) if said.get("fleet") else None
         lockout = LockoutStatus(**said["lockout"]) if said.get("lockout") else None
         upgrade = UpgradeStatus(**said["upgrade"]) if said.get("upgrade") else None
-        parts = {"alarms": tuple(said["alarms"]), "fleet": fleet, "lockout": lockout, "upgrade": upgrade}
-        return cls(**_known(cls, {**said, **parts}))
+        names = {key: tuple(said.get(key, ())) for key in ("alarms", "barring")}
+        return cls(**_known(cls, {**said, **names, "fleet": fleet, "lockout": lockout, "upgrade": upgrade}))
 
 
 def _known(kind: type[Status | FleetStatus], said: Mapping[str, Any]) -> dict[str, Any]:

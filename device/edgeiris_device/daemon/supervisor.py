@@ -23,7 +23,6 @@ from edgeiris_device.door.outputs import DoorOutputs
 from edgeiris_device.hardware.cameras.frames import Camera
 from edgeiris_device.hardware.cameras.live import LiveCamera, LiveConfig
 from edgeiris_device.health import Event, Health, drain
-from edgeiris_device.settings import DeviceError
 
 _log = logging.getLogger(__name__)
 _RETRY_SECONDS = 5.0  # before a model or gallery that failed is loaded again
@@ -75,12 +74,9 @@ class Supervisor:
         self._events: deque[Event] = deque()
 
     def __enter__(self) -> "Supervisor":
-        """Lock the door and start the camera. Raises if either is missing."""
+        """Lock the door and start the camera. Raises if a recording is missing, and waits for hardware."""
         with ExitStack() as undo:
-            try:
-                self.outputs = DoorOutputs(self.config, self._home.folder)
-            except DeviceError as error:
-                raise DeviceError(f"{self._config_file}: {error}") from None
+            self.outputs = DoorOutputs(self.config, self._home.folder)
             undo.callback(self.outputs.close)
             self.camera = self._stand_in or self.config.camera.open()
             undo.pop_all()
@@ -156,7 +152,8 @@ class Supervisor:
         if (doing := str(self.upgrade or "")) != self._told_systemd:
             self._told_systemd = doing
             notify(f"STATUS={doing}")
-        return None if self.nobody_enters else self.loaded
+        recording_waits = not self.camera.live and self.outputs.awaits_relay()
+        return None if self.nobody_enters or recording_waits else self.loaded
 
     def lose(self, error: Exception) -> None:
         """The model or the gallery has failed, and is loaded again shortly.
@@ -165,7 +162,7 @@ class Supervisor:
         """
         if not self.config.inputs.exit:
             raise error
-        self._load_health = self._load_health.then(Health.of("recognition", str(error) or repr(error)))
+        self._load_health = self._load_health.then(Health.of("recognition", str(error) or repr(error), barring=True))
         self._retry_at = time.monotonic() + _RETRY_SECONDS
         self._unload()
 

@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from itertools import islice
 from threading import Event, Thread
 
-from edgeiris.errors import GalleryError, StorageError
+from edgeiris.errors import GalleryError
 from edgeiris.gallery.cache import DERIVED_AT_ONCE, Cache
 from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.crops import Entry
@@ -88,30 +88,18 @@ class Upgrade:
 
     def _run(self) -> None:
         running = self.loaded.gallery.database
-        failures: list[Exception] = []
         try:
             with closing(Database(running.path.parent, running.key_file)) as database:
                 cache = Cache(database, self.loaded.recognizer)
                 for people in self._batches(database):
-                    failures += self._derive(cache, people)
-                    self.problem = next(iter(failures), self.problem)
+                    entries = [entry for own in people for entry in own]
+                    cache.derive(cache.stored.lacking(entries))  # another process may have been first
+                    self._derived.append(entries)
+                    self.moved_at = time.monotonic()
+                    self.problem = None
         except Exception as error:  # whatever it was, those who are ready go on entering
-            failures.append(error)
-        self.problem = next(iter(failures), None)
-        self._retry_at = time.monotonic() + _RETRY_SECONDS if failures else 0.0
-
-    def _derive(self, cache: Cache, people: list[list[Entry]]) -> list[Exception]:
-        """Returns what went wrong. One person's damaged picture holds up nobody else's."""
-        entries = [entry for own in people for entry in own]
-        try:
-            cache.derive(cache.stored.lacking(entries))  # another process may have been first
-        except StorageError:
-            raise
-        except GalleryError as error:
-            return [error] if len(people) == 1 else [each for own in people for each in self._derive(cache, [own])]
-        self._derived.append(entries)
-        self.moved_at = time.monotonic()
-        return []
+            self.problem = error
+            self._retry_at = time.monotonic() + _RETRY_SECONDS
 
     def _batches(self, database: Database) -> Iterator[list[list[Entry]]]:
         """A few people at a time, each with all their crops."""

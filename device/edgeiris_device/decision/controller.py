@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+from edgeiris.errors import DamagedRecord
+from edgeiris.matching.fusion import Try
 from edgeiris.storage.audit import Record
-from edgeiris.storage.people import People
+from edgeiris.storage.people import People, Person
+from edgeiris_device.access.reasons import Reason
 from edgeiris_device.access.rules import Access
 from edgeiris_device.access.site import Site
 from edgeiris_device.config.decision import LockoutConfig
@@ -58,6 +61,7 @@ class AccessController:
     """It lasts as long as the daemon, and each call is given what is loaded now. So a visit outlives a reload."""
 
     def __init__(self, clock: SiteClock) -> None:
+        self.damaged: set[str] = set()  # the ids of those who were turned away for a damaged record
         self._visits = Visits()
         self._clock = clock
         self._enrolled: tuple[int, bool] | None = None
@@ -72,7 +76,7 @@ class AccessController:
         if sighting and (attempt := state.open_attempt(sighting.visitor)):
             wanted = not view.in_colour and wants_try(attempt, view.time, sighting.good, terms.limits)
             is_print = wanted and view.shows_print()
-            tried = loaded.gallery.try_face(view.face, terms.limits.tries) if wanted and not is_print else None
+            tried = _try(loaded, view, terms.limits) if wanted and not is_print else None
             seen = Observation(view.time, sighting.good, view.advice, is_print, tried, view.answer)
             state, more = visits.observe(state, sighting.visitor, seen, terms)
             verdicts += more
@@ -103,8 +107,8 @@ class AccessController:
         """Apply the policy and write the record. Raises if it cannot be written, and then nobody enters."""
         gallery, best = loaded.gallery, verdict.best
         with gallery.database.writing():
-            now = self._circumstances(loaded, verdict)
-            person, reason = judge(verdict, now)
+            clock = self._clock.read(gallery)
+            person, reason = self._judge(loaded, verdict)
             fields = {
                 "decision": "granted" if person and not reason else "denied",
                 "reason": reason and reason.value,
@@ -115,13 +119,20 @@ class AccessController:
                 "frames": verdict.tries,
                 **({"advice": verdict.advice.value} if verdict.advice else {}),
             }
-            number = append_record(gallery, "decision", now.clock, fields)
-            self._clock.mark(gallery, now.clock)
-        record = {"number": number, "time": now.clock.time, "event": "decision", **fields}
+            number = append_record(gallery, "decision", clock, fields)
+            self._clock.mark(gallery, clock)
+        record = {"number": number, "time": clock.time, "event": "decision", **fields}
         card = Access.of(person.details).card if person else None
         return Decision(
             record, person.name if person else None, Card.parse(card) if card else None, trace.after("decide")
         )
+
+    def _judge(self, loaded: Loaded, verdict: Verdict) -> tuple[Person | None, Reason | None]:
+        try:
+            return judge(verdict, self._circumstances(loaded, verdict))
+        except DamagedRecord:  # it may have held a suspension
+            self.damaged |= verdict.recognised
+            return None, Reason.DAMAGED
 
     def _notice_enrolments(self, loaded: Loaded, now: float) -> None:
         enrolled = loaded.gallery.revision()[0], not loaded.gallery.templates.waiting
@@ -139,6 +150,13 @@ class AccessController:
         unseen_refusal = bool(people and refused_among(waiting, database, config, clock))
         doubts = bool(waiting), unseen_refusal, bool(site.restored())
         return Circumstances(people, site.rules(), site.lockdown(), groups, not config.relay, clock, *doubts)
+
+
+def _try(loaded: Loaded, view: View, limits: Limits) -> Try | None:
+    try:
+        return loaded.gallery.try_face(view.face, limits.tries)
+    except DamagedRecord:  # the next frame is searched without that image
+        return None
 
 
 def _terms(config: Config, stills: bool) -> Terms:

@@ -1,5 +1,6 @@
 """A config with the model and the gallery that it names. They are loaded together, and swapped together."""
 
+import logging
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,8 @@ from edgeiris.bundle.home import Home
 from edgeiris.gallery.gallery import Gallery
 from edgeiris.recognizer import Recognizer
 from edgeiris_device.config.terminal import Config
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,4 +48,6 @@ def load(config: Config, home: Home, key_file: Path | None = None) -> Loaded:
         undo.callback(recognizer.close)
         gallery = Gallery(home.folder, recognizer, key_file=key_file, budget=config.decision.budget, derive=False)
         undo.pop_all()
+    if gallery.database.is_new:
+        _log.warning("made a new, empty gallery in %s", home.folder)
     return Loaded(config, recognizer, gallery)

@@ -8,10 +8,12 @@ import math
 import threading
 import time
 from collections import deque
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 
-from edgeiris_device.door.state import Door, Timing, as_found, step
+from edgeiris_device.door.state import Door, Inputs, Timing, as_found, step
 from edgeiris_device.door.wiring import Wiring
 from edgeiris_device.hardware.relays.relay import DELIVERY_SECONDS
 from edgeiris_device.health import MOST_WAITING, Event, Health, drain
@@ -19,6 +21,7 @@ from edgeiris_device.health import MOST_WAITING, Event, Health, drain
 _POLL_SECONDS = 0.025  # with inputs to read
 _IDLE_SECONDS = 0.2
 _RELOCK_SECONDS = 5.0  # a locked relay is told so again, as a board may have missed it, or been replugged
+_CHECK_SECONDS = 0.15  # between looks at whether the relay is still there
 _RENEW_SECONDS = 0.5  # a board's timer is restarted this often while the exit button is held
 _STUCK_SECONDS = 5.0
 
@@ -27,6 +30,15 @@ _STUCK_SECONDS = 5.0
 class _Grant:
     record: int
     decided: float
+    receipt: SimpleQueue[bool]
+
+
+@dataclass(frozen=True)
+class _Loan:
+    """Of the relay's port, between two steps."""
+
+    use: Callable[[], bool]
+    receipt: SimpleQueue[bool]
 
 
 class DoorController:
@@ -40,21 +52,33 @@ class DoorController:
     def start(self, wiring: Wiring) -> None:
         """After `close`, go on with other wiring. The pulse and the alarms carry over."""
         self._wiring = wiring
-        self._door = as_found(self._door, time.monotonic(), wiring.read())
-        self._grants: SimpleQueue[_Grant | None] = SimpleQueue()
+        self._contact_was_read = False
+        self._orders: SimpleQueue[_Grant | _Loan | None] = SimpleQueue()
         self._granted = 0
         self._handled = 0
         # Until when the relay knows to stay unlocked; None if it may have missed the last command.
-        self._told: float | None = -math.inf if wiring.locked_at_start else None
-        self._told_at = time.monotonic()
-        self._stepped_at = time.monotonic()
+        self._told: float | None = -math.inf if wiring.locked else None
+        self._told_at = self._checked_at = self._stepped_at = time.monotonic()
+        self._read()
+        self._note_health()
         self._thread = threading.Thread(target=self._run, name="edgeiris-door", daemon=True)
         self._thread.start()
 
-    def grant(self, record: int, decided: float) -> None:
-        """Unlock for the audit record with this number, decided at this monotonic time."""
+    def grant(self, record: int, decided: float) -> SimpleQueue[bool]:
+        """Unlock for the audit record with this number, decided at this monotonic time.
+
+        Returns a receipt, on which comes whether the relay took the command.
+        """
         self._granted += 1
-        self._grants.put(_Grant(record, decided))
+        self._orders.put(grant := _Grant(record, decided, SimpleQueue()))
+        return grant.receipt
+
+    def lend_port(self, use: Callable[[], bool]) -> bool:
+        """Call `use`, which must be brief and never raise, while the relay's port is free. The pulse goes on."""
+        self._orders.put(loan := _Loan(use, SimpleQueue()))
+        with suppress(Empty):
+            return loan.receipt.get(timeout=_STUCK_SECONDS)
+        return False
 
     def busy(self) -> bool:
         """A pulse is due or under way."""
@@ -77,21 +101,25 @@ class DoorController:
 
     def close(self) -> None:
         """Lock the door, and let go of the hardware."""
-        self._grants.put(None)
+        self._orders.put(None)
         self._thread.join(_STUCK_SECONDS)
 
     def _run(self) -> None:
         wiring = self._wiring
-        grants = self._grants
+        orders = self._orders
         poll = _POLL_SECONDS if wiring.has_inputs else _IDLE_SECONDS
         try:
             while True:
                 left = self._door.unlocked_until - time.monotonic()
                 try:
-                    if not (grant := grants.get(timeout=min(poll, left) if left > 0 else poll)):
+                    if not (order := orders.get(timeout=min(poll, left) if left > 0 else poll)):
                         return
                 except Empty:
-                    grant = None
+                    order = None
+                if isinstance(order, _Loan):
+                    wiring.disconnect()
+                    order.receipt.put(order.use())
+                grant = order if isinstance(order, _Grant) else None
                 self._step(grant)
                 self._handled += bool(grant)
                 self._stepped_at = time.monotonic()
@@ -100,21 +128,38 @@ class DoorController:
             self._note_health()
 
     def _step(self, grant: _Grant | None) -> None:
-        inputs = self._wiring.read()
+        inputs = self._read()
+        self._check_relay()
         now = time.monotonic()
         before = self._door
         granted = bool(grant and now - grant.decided < DELIVERY_SECONDS)
         door = step(before, now, inputs, granted, self.timing)
         self._tell(door, now, granted)
-        if self._told is None and not inputs.exit:
-            # A relay that comes back must not finish a pulse for somebody who has left.
-            door = replace(door, unlocked_until=min(door.unlocked_until, now))
-        self._door = door
+        delivered = granted and self._told is not None
+        # A relay that comes back must not begin a pulse for somebody who has left.
+        self._door = door if delivered else step(before, now, inputs, False, self.timing)
         self._note_health()
-        if grant and (self._told is None or not granted):
-            self._events.append(Event("undelivered", {"record": grant.record, "to": "relay"}))
+        if grant:
+            if not delivered:
+                self._events.append(Event("undelivered", {"record": grant.record, "to": "relay"}))
+            grant.receipt.put(delivered)
         if inputs.exit and before.pressed_since is None:
             self._events.append(Event("exit"))
+
+    def _read(self) -> Inputs:
+        inputs = self._wiring.read()
+        if not self._contact_was_read and "inputs.contact" not in self._wiring.health().faults:
+            self._contact_was_read = True
+            self._door = as_found(self._door, time.monotonic(), inputs)
+        return inputs
+
+    def _check_relay(self) -> None:
+        """A relay that went away may have lost its state, so it is told again until it answers."""
+        if self._told is None or self._wiring.board_answers or time.monotonic() - self._checked_at < _CHECK_SECONDS:
+            return
+        if not self._wiring.check():
+            self._told = None
+        self._checked_at = time.monotonic()
 
     def _note_health(self) -> None:
         self._health = self._health.then(Health(self._wiring.health().faults, self._door.alarms))

@@ -26,7 +26,7 @@ class Door:
     pressed_since: float | None = None
     open_since: float | None = None
     alarms: frozenset[str] = field(default_factory=frozenset)  # forced, held_open, tamper, exit_stuck
-    granted_while_open: bool = False  # the pulse is for the next person, so it outlasts the door's shutting
+    for_next: bool = False  # the pulse is for the next person too, so it outlasts the door's shutting
 
     def unlocked(self, now: float) -> bool:
         return now < self.unlocked_until
@@ -40,14 +40,18 @@ def as_found(door: Door, now: float, inputs: Inputs) -> Door:
 def step(door: Door, now: float, inputs: Inputs, granted: bool, timing: Timing) -> Door:
     """No alarm and no rule is an input to unlocking: the exit button always releases the lock."""
     until = door.unlocked_until
-    if door.open_since is not None and not inputs.contact and not door.granted_while_open:
+    was_open = door.open_since is not None
+    just_shut = was_open and not inputs.contact
+    if just_shut and not door.for_next:
         until = min(until, now)  # it has shut behind somebody, so nobody follows them
     if granted or inputs.exit:
         until = now + timing.open_seconds
-    granted_while_open = inputs.contact and door.open_since is not None and (granted or door.granted_while_open)
+    just_pressed = inputs.exit and door.pressed_since is None
+    follows = (granted or just_pressed) if was_open else (granted and door.unlocked(now))
+    for_next = now < until and not just_shut and (follows or (door.for_next and door.unlocked(now)))
     pressed_since = _since(door.pressed_since, inputs.exit, now)
     open_since = _since(door.open_since, inputs.contact, now)
-    just_opened = inputs.contact and door.open_since is None
+    just_opened = inputs.contact and not was_open
     alarms = {
         "forced": inputs.contact and ("forced" in door.alarms or (just_opened and now > until + _LATCH_SECONDS)),
         "held_open": open_since is not None and now - open_since > timing.held_seconds,
@@ -55,7 +59,7 @@ def step(door: Door, now: float, inputs: Inputs, granted: bool, timing: Timing) 
         "exit_stuck": pressed_since is not None and now - pressed_since > _STUCK_SECONDS,
     }
     raised = frozenset(name for name, holds in alarms.items() if holds)
-    return Door(until, pressed_since, open_since, raised, granted_while_open)
+    return Door(until, pressed_since, open_since, raised, for_next)
 
 
 def _since(start: float | None, active: bool, now: float) -> float | None:

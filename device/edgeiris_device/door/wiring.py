@@ -1,6 +1,6 @@
 """The relay and the inputs, each reopened when it fails, and none able to stop another."""
 
-import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 
@@ -13,19 +13,16 @@ from edgeiris_device.hardware.serial_port import LINE_ERRORS
 from edgeiris_device.health import Health
 from edgeiris_device.settings import DeviceError
 
-_RETRY_SECONDS = 0.2
-
 
 class Wiring:
     def __init__(self, relay: RelayConfig | None, inputs: InputsConfig) -> None:
-        self.locked_at_start = False
+        self.locked = False  # the relay took its last command, which was to lock
         self._config = relay
         self._on_gpio = {name: wire for name, wire in inputs.wired().items() if isinstance(wire, GpioInput)}
         self._on_board = {name: wire for name, wire in inputs.wired().items() if isinstance(wire, ModbusInput)}
         self._relay: Relay | None = None
         self._lines: dict[str, Line] = {}
         self._last = Inputs()
-        self._retry_at = 0.0
         self._relay_problem: str | None = None
         self._input_problems: dict[str, str] = {}
 
@@ -33,36 +30,30 @@ class Wiring:
     def has_inputs(self) -> bool:
         return bool(self._on_gpio or self._on_board)
 
+    @property
+    def board_answers(self) -> bool:
+        """The relay's board has inputs, and the last reading got them."""
+        return bool(self._on_board) and self._input_problems.keys().isdisjoint(self._on_board)
+
     def health(self) -> Health:
         """As the last command and the last reading found it."""
         inputs = {f"inputs.{name}": problem for name, problem in self._input_problems.items()}
         return Health.of("relay", self._relay_problem) | Health(inputs)
 
     def lock_or_raise(self) -> None:
-        if self._config:
-            self._relay = self._config.open()
-            try:
-                self._relay.switch(self._config.coil(unlocked=False))
-            except BaseException:
-                self._relay.close()
-                raise
-        self.locked_at_start = True
+        if not self.drive(None):
+            raise DeviceError(self._relay_problem)
 
     def drive(self, unlocked_for: float | None) -> bool:
         """Unlock for some seconds, or lock with None. False if the relay did not take it."""
-        if not self._config:
-            return True
-        if time.monotonic() < self._retry_at:
-            return False
-        try:
-            self._connected().switch(self._config.coil(unlocked_for is not None), unlocked_for)
-        except LINE_ERRORS as error:
-            self._disconnect()
-            self._relay_problem = str(error)
-            self._retry_at = time.monotonic() + _RETRY_SECONDS
-            return False
-        self._relay_problem = None
-        return True
+        unlocked = unlocked_for is not None
+        taken = self._with_relay(lambda relay, config: relay.switch(config.coil(unlocked), unlocked_for))
+        self.locked = taken and not unlocked
+        return taken
+
+    def check(self) -> bool:
+        """Whether the relay is still there."""
+        return self._with_relay(lambda relay, _: relay.check())
 
     def read(self) -> Inputs:
         """An input that cannot be read keeps its value, except that a dead exit button does not hold the door."""
@@ -81,13 +72,30 @@ class Wiring:
         self._last = Inputs(**values)
         return self._last
 
+    def disconnect(self) -> None:
+        """Let go of the relay's port. It is opened again when it is next needed."""
+        if self._relay:
+            with suppress(*LINE_ERRORS):
+                self._relay.close()
+        self._relay = None
+
     def close(self) -> None:
-        self._retry_at = 0.0
         self.drive(None)
-        self._disconnect()
+        self.disconnect()
         for line in self._lines.values():
             with suppress(*LINE_ERRORS):
                 line.close()
+
+    def _with_relay(self, action: Callable[[Relay, RelayConfig], None]) -> bool:
+        try:
+            if self._config:
+                action(self._connected(), self._config)
+        except LINE_ERRORS as error:
+            self.disconnect()
+            self._relay_problem = str(error)
+            return False
+        self._relay_problem = None
+        return True
 
     def _read_line(self, name: str, wire: GpioInput) -> bool:
         if name not in self._lines:
@@ -107,7 +115,7 @@ class Wiring:
             levels = board.inputs()
         except LINE_ERRORS as error:
             if not isinstance(error, DeviceError):  # the port itself is gone, and a replugged board is a new one
-                self._disconnect()
+                self.disconnect()
             raise
         return {name: levels[wire.input - 1] == (wire.active == "high") for name, wire in self._on_board.items()}
 
@@ -115,9 +123,3 @@ class Wiring:
         assert self._config
         self._relay = self._relay or self._config.open()
         return self._relay
-
-    def _disconnect(self) -> None:
-        if self._relay:
-            with suppress(*LINE_ERRORS):
-                self._relay.close()
-        self._relay = None

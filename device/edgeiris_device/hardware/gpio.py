@@ -1,5 +1,6 @@
 """Single GPIO lines, through gpiod."""
 
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +16,10 @@ class GpioPin(Section):
     line: int = Field(ge=0)
     active: Literal["high", "low"] = "high"
 
+    @property
+    def place(self) -> object:
+        return os.path.realpath(self.chip), self.line
+
     def output(self, on: bool) -> "Line":
         return Line(self, on)
 
@@ -27,7 +32,7 @@ class GpioInput(GpioPin):
         return Line(self, None, self.pull)
 
 
-class GpioRelayConfig(RelayConfig, GpioPin):
+class GpioRelayConfig(GpioPin, RelayConfig):
     type: Literal["gpio"]
 
     def open(self) -> "Line":
@@ -60,6 +65,9 @@ class Line:
 
     def switch(self, on: bool, for_seconds: float | None = None) -> None:
         self._request.set_value(self._offset, self._values[on])
+
+    def check(self) -> None:
+        self.read()
 
     def close(self) -> None:
         self._request.release()

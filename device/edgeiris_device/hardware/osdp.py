@@ -1,5 +1,6 @@
 """An OSDP reader that hands a person's card to an access panel, over the secure channel only."""
 
+import os
 import threading
 import time
 from collections import deque
@@ -49,6 +50,12 @@ class OsdpConfig(Section):
         if len(key) != 16 or key == bytes(range(0x30, 0x40)):  # OSDP's published default
             raise DeviceError(f"osdp.key_file: {path} must hold 32 secret hex digits; try openssl rand -hex 16")
         return key
+
+    def check(self, home: Path, running: "OsdpConfig") -> None:
+        """Raise if its key or its port cannot be had, without disturbing the reader that is running."""
+        self.key(home)
+        if os.path.realpath(self.port) != os.path.realpath(running.port):
+            open_port("osdp.port", self.port, self.baud, timeout=0).close()
 
 
 @dataclass

@@ -43,7 +43,7 @@ class CameraCheck:
         return self._picture.upside_down
 
     def health(self) -> Health:
-        return Health.of("camera", self._picture.fault)
+        return self._picture.health
 
     def see(self, camera: Camera, frame: Frame | None, view: View) -> None:
         if camera is not self._camera:

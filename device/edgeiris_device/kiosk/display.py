@@ -8,12 +8,9 @@ from edgeiris_device.access.reasons import Reason
 from edgeiris_device.daemon.status import Status
 from edgeiris_device.decision.controller import Decision, Look
 from edgeiris_device.decision.view import View
-from edgeiris_device.hardware.cameras.picture import BLURRED, UPSIDE_DOWN
 
 _SHOWN_SECONDS = 3.0
 _ADVICE_SECONDS = 0.7
-_NEEDED_TO_ENTER = frozenset({"camera", "door", "gallery", "recognition", "relay"})
-_CLEARED_BY_EYES = (BLURRED, UPSIDE_DOWN)  # so people must still be asked to look
 _UPDATING: dict[str, Any] = {"state": "updating"}
 
 
@@ -44,7 +41,7 @@ class Display:
         (shown_until, shown), (advised_until, advice) = self._shown, self._advice
         if status.upgrade and not status.upgrade.admitting and "templates" not in status.faults:
             return _UPDATING
-        if not status.backend or "recognition" in status.faults:
+        if status.barring:
             return {"state": "out_of_service"}
         if status.enrolment:
             return {"state": "enrolment"}
@@ -53,6 +50,4 @@ class Display:
         if time.monotonic() < shown_until:
             # Every denial looks alike during an upgrade, so that it does not give away who was recognised.
             return _UPDATING if status.upgrade and shown == {"state": "denied", "advice": None} else shown
-        if any(part in _NEEDED_TO_ENTER and why not in _CLEARED_BY_EYES for part, why in status.faults.items()):
-            return {"state": "out_of_service"}
         return {"state": "lockdown" if status.lockdown else "ready"}

@@ -14,9 +14,12 @@ _COMMANDS = {bytes.fromhex("A00101A2"): True, bytes.fromhex("A00100A1"): False}
 class VirtualRelay:
     """`port` is a link that comes and goes with the board, as under /dev/serial/by-id."""
 
+    _MESSAGE_BYTES = 4
+
     def __init__(self, port: Path, on_change: Callable[[bool], None] = lambda on: None) -> None:
         self.port, self.on = port, False
         self.commands: list[tuple[float, bool]] = []  # monotonic time, and on or off
+        self.switchings: list[tuple[float, bool]] = []  # those of them that changed the coil
         self.garbage = 0  # messages that a board would not understand
         self._on_change = on_change
         self.plug()
@@ -46,12 +49,21 @@ class VirtualRelay:
         heard = b""
         while (ready := select.select([self._ours], [], [], 0.05)[0]) or not self._unplugged.is_set():
             heard += os.read(self._ours, 256) if ready else b""
-            while len(heard) >= 4:
-                on, heard = _COMMANDS.get(heard[:4]), heard[4:]
-                if on is None:
-                    self.garbage += 1
-                    continue
-                changed, self.on = on != self.on, on
-                self.commands.append((time.monotonic(), on))
-                if changed:
-                    self._on_change(on)
+            while len(heard) >= self._MESSAGE_BYTES:
+                os.write(self._ours, self._take(heard[: self._MESSAGE_BYTES]))
+                heard = heard[self._MESSAGE_BYTES :]
+
+    def _take(self, message: bytes) -> bytes:
+        """Returns the reply."""
+        if message in _COMMANDS:
+            self._switch(_COMMANDS[message])
+        else:
+            self.garbage += 1
+        return b""
+
+    def _switch(self, on: bool) -> None:
+        changed, self.on = on != self.on, on
+        self.commands.append((time.monotonic(), on))
+        if changed:
+            self.switchings.append(self.commands[-1])
+            self._on_change(on)

@@ -159,14 +159,14 @@ def test_a_restart_and_a_reload_go_on_from_where_it_was(tap, running, gallery):
 
 def test_a_damaged_picture_holds_up_nobody_else(tap, running, gallery, home):
     with closing(sqlite3.connect(home / "gallery.db")) as file, file:
-        file.execute("UPDATE crops SET sealed = x'00' WHERE id = 1")
+        file.execute("UPDATE crops SET sealed = x'00' WHERE id IN (1, 3, 4)")
     with running(live=True) as door:
         tap.permits.release(100)
-        assert wait_until(lambda: door.daemon.status().upgrade.ready == 2, 30)
-        assert "damaged" in door.faults()["templates"]
-        assert visit(door, CAT) == "cat"
-        People(gallery.database).remove("ann")
-        assert wait_until(lambda: not door.faults() and not door.daemon.status().upgrade, 20)
+        assert wait_until(lambda: not door.daemon.status().upgrade, 30)
+        assert [visit(door, eye) for eye in (ANN, BOB, CAT)] == ["ann", "no_match", "cat"]
+        assert list(door.faults()) == ["eyes"]
+        People(gallery.database).remove("bob")
+        assert wait_until(lambda: not door.faults(), 20)
 
 
 def test_a_recording_waits_only_for_a_visitor_who_is_not_ready(tap, running):

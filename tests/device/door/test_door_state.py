@@ -65,3 +65,10 @@ def test_a_grant_just_before_the_door_shuts_behind_the_last_person_keeps_its_pul
     first = [(1, shut, True), (0.5, ajar, False)]
     second = [(0.5, ajar, True), (0.1, shut, False), (0.5, ajar, False), (0.5, shut, False)]
     assert [door.unlocked(now) for now, _, _, door in play(first + second)][2:] == [True, True, True, False]
+
+
+def test_so_does_a_press_of_the_exit_button_and_a_grant_before_the_last_person_has_opened():
+    shut, ajar, pressed = Inputs(), Inputs(contact=True), Inputs(exit=True, contact=True)
+    for second in ([(0.5, ajar, False), (0.2, pressed, False)], [(0.5, shut, True), (0.2, ajar, False)]):
+        history = [(1, shut, True), *second, (0.2, ajar, False), (0.1, shut, False)]
+        assert all(door.unlocked(now) for now, _, _, door in play(history))

@@ -181,5 +181,10 @@ def test_a_mistake_in_a_crop_names_the_key_and_the_fix(tmp_path, saved, picture,
 def test_a_later_picture_that_is_too_small_for_the_crop_is_a_fault_that_clears(picture):
     images = iter([picture(1, 0), picture(1, 1)[:100], picture(1, 2)])
     camera = Replay(images, 10, Mounting(crop={"width": 300, "height": 200}), paced=False)
-    seen = [(frame and frame.decode().shape, list(camera.health().faults)) for frame in map(camera.take, [0] * 3)]
-    assert seen == [((200, 300), []), (None, ["camera"]), ((200, 300), [])]
+    assert camera.take(0).decode().shape == (200, 300)
+    small = camera.take(0)
+    assert not camera.health().faults  # nothing is converted before it is wanted
+    with pytest.raises(EdgeIrisError, match="100 high"):
+        small.decode()
+    assert camera.health().barring == {"camera"}
+    assert (camera.take(0).decode().shape, camera.health().faults) == ((200, 300), {})

@@ -148,7 +148,7 @@ def test_modbus_bytes_are_the_makers(cable):
         with pytest.raises(DeviceError, match="no sound reply"):
             board.inputs()
     os.close(far)
-    assert cable.heard[0].hex() == "01050000ff008c3a010500000000cdca0105020000078db001020000000879cc"
+    assert cable.heard[0].hex() == "01050000ff008c3a010500000000cdca0105020000078db0" + "01020000000879cc" * 5
 
 
 @pytest.mark.parametrize(("bits", "expected"), [(26, "bdd93740"), (34, "003dd93700"), (37, "003d8b26e0")])

@@ -1,4 +1,4 @@
-"""status. Exits 0 if all is well, 1 with a fault or an alarm, and 2 if no daemon runs."""
+"""status. Exits 0 if all is well, 1 with a fault or an alarm or while nobody can enter, and 2 if no daemon runs."""
 
 import json
 from argparse import Namespace
@@ -15,7 +15,7 @@ def status(options: Namespace) -> int:
         print(json.dumps(state.to_json()))
     else:
         print("\n".join(f"{name:9}{printable(text)}" for name, text in _rows(state) if text))
-    return int(bool(state.faults or state.alarms))
+    return int(bool(state.faults or state.alarms or state.nobody_enters))
 
 
 def _rows(state: Status) -> list[tuple[str, str | None]]:
@@ -28,6 +28,7 @@ def _rows(state: Status) -> list[tuple[str, str | None]]:
         ("busy", state.loading),
         ("camera", f"{state.frames_per_second} frames a second; the last look took {state.look_ms} ms"),
         ("door", f"{state.door}, in lockdown" if state.lockdown else state.door),
+        ("entry", state.nobody_enters and f"nobody can enter: {state.nobody_enters}"),
         ("lockout", _lockout(state.lockout) if state.lockout else None),
         ("web", state.web),
         ("fleet", _fleet(state.fleet) if state.fleet else None),

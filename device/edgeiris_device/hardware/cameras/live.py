@@ -125,8 +125,8 @@ class LiveCamera:
 
     def health(self) -> Health:
         # The camera's thread may be stuck in the driver, and unable to say so.
-        overdue = "it is stopped while another is tried" if self.closed else "it has stalled; check its cable"
-        stalled = Health.of("camera", overdue if time.monotonic() > self._expected_by else None)
+        overdue = "it has stalled; check its cable" if time.monotonic() > self._expected_by else None
+        stalled = Health.of("camera", "it is stopped while another is tried" if self.closed else overdue, barring=True)
         light = self._illuminator.health if self._illuminator else Health()
         return self._stream_health | self._decode_health | stalled | light
 
@@ -154,7 +154,7 @@ class LiveCamera:
                         stack.callback(sensor.exposure.release)
                     self._stream(sensor)
             except (DeviceError, OSError, cv2.error) as error:
-                self._stream_health = self._stream_health.then(Health.of("camera", error))
+                self._stream_health = self._stream_health.then(Health.of("camera", error, barring=True))
                 with self._arrived:
                     self._newest = None
                 pause = _BACK_OFF[0] if self.frames > before else min(2 * pause, _BACK_OFF[1])
@@ -211,7 +211,7 @@ class LiveCamera:
         try:
             image = self._config.upright(sensor.decode(raw))
         except DeviceError as error:
-            self._decode_health = Health.of("camera", error)
+            self._decode_health = Health.of("camera", error, barring=True)
             raise
         self._decode_health = Health()
         return image

@@ -12,6 +12,7 @@ import numpy as np
 from edgeiris.arrays import Array, Image
 from edgeiris.pipeline.orientation import upside_down
 from edgeiris.pipeline.quality import LEAST_SHARPNESS, Quality
+from edgeiris_device.health import Health
 
 BLACK = "the picture is black; uncover the lens, check the illuminator, and raise camera.exposure or camera.gain"
 WHITE = "the picture is white; lower camera.exposure or camera.gain, and shade the lens from the sun"
@@ -103,6 +104,11 @@ class Picture:
         if self.blur.constant:
             return BLURRED
         return UPSIDE_DOWN if self.upside_down else None
+
+    @property
+    def health(self) -> Health:
+        """Only good eyes clear a fault that eyes have shown, so people must still be asked to look."""
+        return Health.of("camera", self.fault, barring=self.lasting)
 
 
 def measure(image: Image) -> Measures:

@@ -4,13 +4,14 @@ import itertools
 import logging
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
 import cv2
 from pydantic import Field
 
-from edgeiris.arrays import Array
+from edgeiris.arrays import Array, Image
 from edgeiris.errors import UnusableImage
 from edgeiris.formats.colour import is_colour, to_grey
 from edgeiris.formats.images import images_in, read_pixels
@@ -74,15 +75,10 @@ class Replay:
         if (pixels := next(self._images, None)) is None:
             raise EOFError
         self.frames += 1
-        image = to_grey(pixels)
-        try:
-            upright = self._mounting.upright(image)
-        except DeviceError as error:
-            self._health = Health.of("camera", error)
-            return None
-        self._health = Health()
-        repeat = not self._repeats.is_new(image)
-        return Frame(self.frames, self.now(), lambda: upright, repeat, in_colour=lambda: is_colour(pixels))
+        repeat = not self._repeats.is_new(pixels)
+        return Frame(
+            self.frames, self.now(), partial(self._decoded, pixels), repeat, in_colour=partial(is_colour, pixels)
+        )
 
     def now(self) -> float:
         return self.frames * self._period
@@ -101,6 +97,15 @@ class Replay:
 
     def close(self) -> None:
         self._images = iter(())
+
+    def _decoded(self, pixels: Array) -> Image:
+        try:
+            image = self._mounting.upright(to_grey(pixels))
+        except DeviceError as error:
+            self._health = Health.of("camera", error, barring=True)
+            raise
+        self._health = Health()
+        return image
 
 
 def _files(paths: list[Path]) -> Iterator[Array]:

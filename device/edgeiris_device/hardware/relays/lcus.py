@@ -1,5 +1,6 @@
 """The LCUS USB relay. It has no timer and no dependable reply."""
 
+import os
 from typing import Literal
 
 from pydantic import Field
@@ -14,6 +15,10 @@ class LcusConfig(RelayConfig):
     port: RelativePath
     channel: int = Field(default=1, ge=1, le=8)
 
+    @property
+    def place(self) -> object:
+        return os.path.realpath(self.port)
+
     def open(self) -> "LcusRelay":
         return LcusRelay(self)
 
@@ -27,6 +32,9 @@ class LcusRelay:
         message = [0xA0, self._channel, on]
         self._port.reset_input_buffer()  # some boards answer
         self._port.write(bytes([*message, sum(message)]))
+
+    def check(self) -> None:
+        self._port.reset_input_buffer()  # fails once the port is unplugged
 
     def close(self) -> None:
         self._port.close()

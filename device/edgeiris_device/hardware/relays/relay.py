@@ -16,6 +16,9 @@ class Relay(Protocol):
     def switch(self, on: bool, for_seconds: float | None = None) -> None:
         """A board that has a timer switches back by itself after `for_seconds`."""
 
+    def check(self) -> None:
+        """Raise if it is gone, and change nothing."""
+
     def close(self) -> None: ...
 
 
@@ -25,6 +28,11 @@ class RelayConfig(Section):
 
     def coil(self, unlocked: bool) -> bool:
         return unlocked == (self.unlocks_when == "on")
+
+    @property
+    @abstractmethod
+    def place(self) -> object:
+        """The port or line, which only one holder can have open."""
 
     @abstractmethod
     def open(self) -> Relay: ...

@@ -100,6 +100,7 @@ def _metrics(status: Status) -> Iterator[Metric]:
     waiting = status.upgrade.people - status.upgrade.ready if status.upgrade else 0
     gauges = {
         "recognising": ("Whether the model and the gallery are loaded.", bool(status.backend)),
+        "nobody_enters": ("Whether a fault, or anything else, keeps everybody out.", bool(status.nobody_enters)),
         "templates": ("Templates that are searched.", status.templates),
         "people_waiting": ("People whose templates are yet to be derived.", waiting),
         "look_seconds": ("Time spent on the last frame.", status.look_ms / 1000),

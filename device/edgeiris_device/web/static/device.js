@@ -1,7 +1,7 @@
 // The device's health, and the door's remote controls.
 
 import { call, isAdministrator, poll } from "./api.js";
-import { actions, badge, button, complain, confirmed, fill, h, sentence, table, toast } from "./dom.js";
+import { actions, badge, button, confirmed, fill, h, sentence, table, toast } from "./dom.js";
 
 const tile = (label, value) => h("div.tile", {}, h("span", {}, label), h("strong", {}, value));
 
@@ -17,6 +17,7 @@ function deviceRow({ name, role, online, problems }) {
 
 function report({ status, people, free_bytes, devices }) {
   const problems = [
+    ...(status.nobody_enters ? [status.barring.length ? "Nobody can enter" : `Nobody can enter: ${status.nobody_enters}`] : []),
     ...status.alarms.map((alarm) => `Alarm: ${alarm.replaceAll("_", " ")}`),
     ...Object.entries(status.faults).map(([part, problem]) => `${sentence(part)}: ${problem}`),
   ];
@@ -54,15 +55,22 @@ export async function devicePage(signal) {
     return button(label, change, on ? "primary" : "danger");
   }
 
+  async function vouch() {
+    const doubt = "Admit people as the backup had them? Anybody suspended or erased since then may get in until this door has synced.";
+    if (await confirmed(doubt, "Vouch")) await call("POST", "vouch");
+  }
+
   async function refresh() {
     const state = await call("GET", "health");
     const [{ lockdowns }, hasDoor] = [state, state.status.door !== "none"];
+    const restored = state.status.barring.includes("fleet");
     fill(health, report(state));
-    if (shown === (shown = JSON.stringify([lockdowns, hasDoor]))) return; // a button must not vanish under a finger
+    if (shown === (shown = JSON.stringify([lockdowns, hasDoor, restored]))) return; // a button must not vanish under a finger
     const buttons = actions(
       isAdministrator() && [
         site.fleet_role === "kiosk" && lockdownButton(lockdowns.site, true),
         hasDoor && lockdownButton(lockdowns.device, false),
+        restored && button("Vouch for this door", vouch),
         hasDoor && button("Unlock", () => call("POST", "unlock").then(() => toast("Unlocked"))),
       ],
     );
@@ -70,6 +78,6 @@ export async function devicePage(signal) {
   }
 
   await refresh();
-  poll(signal, 700, refresh, complain);
+  poll(signal, 700, refresh, (error) => fill(health, h("p.banner.bad", {}, `The device's health is unknown: ${error.message}`)));
   return h("section", {}, controls, health);
 }

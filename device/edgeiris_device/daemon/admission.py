@@ -1,0 +1,91 @@
+"""Read what a decision would read, so that the status shows who is kept out before anybody else is turned away."""
+
+import time
+from collections.abc import Collection
+from contextlib import suppress
+
+from edgeiris.errors import DamagedRecord, GalleryError
+from edgeiris.storage.people import People
+from edgeiris.storage.settings import mend_settings
+from edgeiris_device.access.rules import Rules
+from edgeiris_device.access.site import Site
+from edgeiris_device.decision.loaded import Loaded
+from edgeiris_device.decision.waiting import door_groups
+from edgeiris_device.health import Health
+
+_READ_SECONDS = 0.5
+_MEND_SECONDS = 60.0
+_MOST_NAMED = 3
+
+
+class Admission:
+    def __init__(self) -> None:
+        self._health = Health()
+        self._loaded: Loaded | None = None
+        self._read_at = 0.0
+        self._mend_at = 0.0
+        self._eyes_health = Health()
+        self._eyes_counted_for: object = None
+
+    def health(self) -> Health:
+        return self._health
+
+    def check(self, loaded: Loaded, suspects: Collection[str]) -> None:
+        """If it is time to. `suspects` are the ids of those whose records may be damaged."""
+        if loaded is self._loaded and time.monotonic() < self._read_at:
+            return
+        self._loaded = loaded
+        self._read_at = time.monotonic() + _READ_SECONDS
+        try:
+            self._health = _site(loaded) | _records(loaded, suspects) | self._eyes(loaded)
+        except (GalleryError, ValueError) as error:
+            self._health = Health.of("gallery", error, barring=True)
+        if time.monotonic() >= self._mend_at:
+            self._mend_at = time.monotonic() + _MEND_SECONDS
+            with suppress(GalleryError):  # the sound row serves meanwhile
+                mend_settings(loaded.gallery.database)
+
+    def _eyes(self, loaded: Loaded) -> Health:
+        templates = loaded.gallery.templates
+        if self._eyes_counted_for != (state := (loaded, templates.revision, len(templates.unreadable()))):
+            lost = {key for key, _ in templates.lost_eyes()}
+            problem = f"every image of an eye of {_some(lost)} is damaged or unreadable; enrol that eye again"
+            self._eyes_health = Health.of("eyes", lost and f"{problem} (edgeiris doctor gives the names)")
+            self._eyes_counted_for = state
+        return self._eyes_health
+
+
+def _site(loaded: Loaded) -> Health:
+    if not loaded.config.has_door:
+        return Health()
+    site = Site(loaded.gallery.database)
+    site.lockdown()  # only to see that it can be read
+    closed = Health.of("fleet", site.closed(), barring=True)
+    return closed | _groups(door_groups(loaded.config, site), site.rules())
+
+
+def _groups(groups: Collection[str] | None, rules: Rules) -> Health:
+    if groups is None:
+        return Health()
+    if not groups:
+        return Health.of("groups", "this door admits only the groups in door.groups; name some", barring=True)
+    unknown = rules.unknown(groups)
+    problem = f"door.groups names {_some(unknown)}, which the rules lack; correct either"
+    return Health.of("groups", unknown and problem, barring=len(unknown) == len(groups))
+
+
+def _records(loaded: Loaded, suspects: Collection[str]) -> Health:
+    people = People(loaded.gallery.database)
+    damaged = []
+    for key in suspects:
+        try:
+            people.with_id(key)
+        except DamagedRecord:
+            damaged.append(key)
+    problem = f"the record of {_some(damaged)} is damaged; erase it with edgeiris remove ID, and enrol them again"
+    return Health.of("people", damaged and problem)
+
+
+def _some(names: Collection[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(sorted(names)[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0)
