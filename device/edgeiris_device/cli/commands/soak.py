@@ -17,6 +17,7 @@ from edgeiris_device.simulation.soak.rig import Rig
 from edgeiris_device.simulation.soak.trial import Trial, measure_idle
 
 _MOST_GROWTH_MB = 10
+_MOST_LATE_SECONDS = 0.2  # for the end of a pulse, and for the exit button
 _IDLE_SECONDS = 20
 
 
@@ -32,17 +33,24 @@ def soak(options: Namespace) -> int:
         text = f"{run.frames:,} frames, {run.visits:,} visits, {run.decisions:,} decisions, {run.wrong} wrong openings"
         say(options, asdict(run), f"{text}; resident {run.early_mb:.1f} MB early and {run.late_mb:.1f} MB late")
 
-        with Gallery(folder, recognizer, key_file=key) as gallery, closing(Rig(folder, key, cast)) as rig:
+        with closing(Rig(folder, key, cast)) as rig:
             rig.await_health()
-            idle = measure_idle(rig, min(_IDLE_SECONDS, options.faults))
+            idle = measure_idle(rig, min(_IDLE_SECONDS, options.faults / 10))
             text = f"idle: {idle.core_share:.1%} of a core at {idle.frames_per_second:.0f} frames a second"
             say(options, asdict(idle), f"{text}; resident {idle.resident_mb:.0f} MB with {options.people:,} people")
-            with progress_bar("faults") as progress:
-                outcome = Trial(rig, gallery).run(options.faults, progress)
+
+        with (
+            Gallery(folder, recognizer, key_file=key) as gallery,
+            closing(Rig(folder, key, cast, with_inputs=True)) as rig,
+            progress_bar("faults") as progress,
+        ):
+            rig.await_health()
+            outcome = Trial(rig, gallery).run(options.faults, progress)
 
     fields = asdict(outcome)
     faults = ", ".join(f"{count} {name}" for name, count in outcome.faults.items())
     counts = ", ".join(f"{key.replace('_', ' ')} {value}" for key, value in fields.items() if key != "faults")
     say(options, fields, f"{options.faults} faults ({faults}): {counts}")
     failures = (outcome.wrong_openings, outcome.left_unlocked, outcome.unrecovered, outcome.lost_enrolments)
-    return int(any((*failures, outcome.lost_records, run.wrong, run.late_mb - run.early_mb > _MOST_GROWTH_MB)))
+    late = max(outcome.longest_overrun_seconds, outcome.longest_exit_wait_seconds) > _MOST_LATE_SECONDS
+    return int(any((*failures, late, outcome.lost_records, run.wrong, run.late_mb - run.early_mb > _MOST_GROWTH_MB)))
