@@ -24,15 +24,14 @@ def damage_in(database: Database) -> list[str]:
 
 
 def _settings(database: Database) -> None:
-    names = [name for (name,) in database.sql.rows("SELECT name FROM settings")]
+    names = [name for (name,) in database.sql.rows("SELECT name FROM settings WHERE name NOT LIKE '%/spare'")]
     if damaged := [name for name in names if not _opens(database.setting, Setting(name, None))]:
         raise GalleryError(f"damaged settings: {_some(damaged)}; set them again, or restore a backup")
 
 
 def _people(database: Database) -> None:
-    rows = database.sql.rows("SELECT id, sealed FROM people")
-    if damaged := [key for key, sealed in rows if not _opens(database.vault.open, f"person/{key}", sealed)]:
-        raise GalleryError(f"damaged records of people: {_some(damaged)}; restore a backup")
+    if damaged := People(database).damaged():
+        raise GalleryError(f"damaged records of people: {_some(damaged)}; remove each by that id, and enrol them again")
 
 
 def _crops(database: Database) -> None:
@@ -44,10 +43,7 @@ def _crops(database: Database) -> None:
 
 
 def _name(database: Database, person_id: str) -> str:
-    try:
-        person = People(database).with_id(person_id)
-    except DamagedRecord:
-        return person_id
+    person = People(database).listed(person_id)
     return repr(person.name) if person else person_id
 
 

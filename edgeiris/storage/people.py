@@ -147,6 +147,8 @@ class People:
     def remove(self, name: str, eye: str | None = None) -> list[str]:
         """As `erase`, by name or by id."""
         if not (person := self.listed(self.id_named(name) or name)):
+            if self._database.copies.forget(canonical(name), eye):  # such as somebody enrolled after a restored backup
+                return []
             raise GalleryError(f"nobody called {name!r} is enrolled")
         return self.erase(person, eye)
 
@@ -155,6 +157,7 @@ class People:
 
         Their record outlives their last eye, as their restrictions are in it. Returns what `delete` does.
         """
+        self._database.copies.forget(who.name, eye)
         with self._database.writing():
             if not (person := self.listed(who.id)):
                 raise GalleryError(f"{who.name!r} was erased meanwhile")

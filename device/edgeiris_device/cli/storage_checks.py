@@ -34,7 +34,7 @@ def _keys(database: Database) -> Finding:
     if not (plain := [key for key in keys if not is_sealed(key)]):
         if database.key_file not in keys:
             return Finding("keys", "note", f"a thief who gets {database.key_file} too can read {_loot(database)}")
-        limit = "a disk that is taken out or copied is useless, and so is the whole terminal if it has secure boot"
+        limit = "the disk alone is useless, but a thief who can run programs on this terminal can unseal them"
         if next(AuditLog(database).records(newest_first=True, event="backup"), None):
             return Finding("keys", "ok", f"sealed to the TPM: {limit}")
         return Finding(

@@ -6,6 +6,7 @@ from pathlib import Path
 from edgeiris.bundle.home import Home
 from edgeiris.errors import EdgeIrisError, GalleryError
 from edgeiris.storage.audit import AuditLog
+from edgeiris.storage.copies import tidy
 from edgeiris.storage.database import FILE_NAME, Database
 from edgeiris.storage.people import People
 from edgeiris.system.parallel import Progress
@@ -19,6 +20,7 @@ def restore(
     """Nothing changes until the whole backup has been read. Returns its people, and where the old state now is."""
     folder = home.folder
     with only_daemon(folder):
+        tidy(folder)
         if not replace and not _blank(folder, key_file):
             raise EdgeIrisError(f"{folder}: holds a gallery; add --replace to set it aside")
         with drafted(path, recovery_key, folder, key_file, progress) as draft:
