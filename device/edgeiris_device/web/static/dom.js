@@ -14,6 +14,13 @@ export function fill(element, ...children) {
 
 export const sentence = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
+// What has just appeared takes no tap for a moment, since a finger that was on its way was meant for something else.
+export function settling(element) {
+  element.classList.add("settling");
+  setTimeout(() => element.classList.remove("settling"), 600);
+  return element;
+}
+
 let toastTimer;
 export function toast(text, bad = false) {
   const box = Object.assign(document.getElementById("toast"), { hidden: false, className: bad ? "bad" : "" });
@@ -98,7 +105,7 @@ export function confirmed(question, label) {
       dialog.remove();
       resolve(dialog.returnValue === "yes");
     };
-    document.querySelector("main").append(dialog);
+    document.querySelector("main").append(settling(dialog));
     dialog.showModal();
   });
 }

@@ -3,9 +3,7 @@
 import { accessFields, changesIn } from "./access-fields.js";
 import { call, isAdministrator } from "./api.js";
 import { capture, eyesInWords } from "./capture.js";
-import { actions, button, confirmed, fill, form, h, sentence, submit } from "./dom.js";
-
-const SETTLING_MILLISECONDS = 600;
+import { actions, button, confirmed, fill, form, h, sentence, settling, submit } from "./dom.js";
 
 const tickBox = (name, text, required) => h("label.consent", {}, h("input", { type: "checkbox", name, required }), h("span", {}, text));
 
@@ -22,11 +20,12 @@ async function start(wanted) {
 }
 
 function aboutKnown(person) {
-  const eyes = Object.keys(person.eyes).sort().join(" or ");
+  const eyes = Object.keys(person.eyes).sort();
+  const vouching = `They cannot show that eye. I vouch that this is ${person.name}; the audit log will say so.`;
   return [
     h("h1", {}, `Add images to ${person.name}`),
-    eyes && h("p", {}, `Their ${eyes} eye must match the one that is enrolled, to show who they are.`),
-    eyes && isAdministrator() && tickBox("override", `They cannot show it. I vouch that this is ${person.name}, and the audit log will say so.`),
+    eyes.length > 0 && h("p", {}, `They must show their enrolled ${eyes.join(" or ")} eye, to prove who they are.`),
+    eyes.length === 1 && isAdministrator() && tickBox("override", vouching),
   ];
 }
 
@@ -35,15 +34,7 @@ export async function enrolPage(signal, personId) {
   if (site.fleet_role === "door") return h("p.quiet", {}, "This door follows the site's kiosks. Enrol people on one.");
   const known = personId && (await call("GET", `people/${personId}`));
   const page = h("section");
-  let settled;
-
-  // A new screen takes no tap for a moment, since a finger that was on its way was meant for the last one.
-  function show(screen) {
-    fill(page, screen).classList.add("settling");
-    page.parentElement?.scrollTo(0, 0);
-    clearTimeout(settled);
-    settled = setTimeout(() => page.classList.remove("settling"), SETTLING_MILLISECONDS);
-  }
+  const show = (screen) => fill(page, settling(screen)).parentElement?.scrollTo(0, 0);
 
   function ask() {
     const asking = form(
@@ -66,12 +57,12 @@ export async function enrolPage(signal, personId) {
   function finish(state, back) {
     const next = () => (known ? (location.hash = "enrol") : show(ask()));
     const done = [
-      h("h1", {}, `${state.name} is enrolled`),
+      h("h1", {}, known ? `Images were added to ${state.name}` : `${state.name} is enrolled`),
       h("p", {}, state.eyes.length ? `Stored: ${eyesInWords(state.eyes)}.` : "Those images were stored already."),
       actions(h("a", { href: `#people/${state.person}` }, "Their details"), button("Enrol the next person", next, "primary")),
     ];
     const failed = [
-      h("h1", {}, `${state.name} was not enrolled`),
+      h("h1", {}, known ? `Nothing was added to ${state.name}` : `${state.name} was not enrolled`),
       h("p.problem", { role: "alert" }, sentence(state.problem ?? "")),
       actions(button("Back", back, "primary")),
     ];
