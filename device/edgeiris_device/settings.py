@@ -89,7 +89,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
     except UnicodeDecodeError:
         raise ConfigError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
-        raise ConfigError(f'{path}: not valid TOML: {error}; text goes in "straight quotes"') from None
+        fix = "type pasted no-break spaces again" if "\N{NO-BREAK SPACE}" in text else 'text goes in "straight quotes"'
+        raise ConfigError(f"{path}: not valid TOML: {error}; {fix}") from None
     except (RecursionError, ValueError):
         raise ConfigError(f"{path}: a value is too long or too deeply nested; is this the right file?") from None
 

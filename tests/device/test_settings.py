@@ -16,6 +16,7 @@ from edgeiris_device.settings import ConfigError, read_settings
         ("[a]\n" * 100_000, "larger than 256 KiB"),
         ("port = [" + "1," * 20_000 + "]", "port: should be a valid integer"),
         ('key = "~nobody-here/web.key"', "key: ~nobody-here is nobody's home folder"),
+        ("port =\xa08080", "line 1.*no-break space"),
         ('key = "a\\u0000"', "key: a path cannot hold a NUL"),
     ],
     ids=lambda text: text[:12],

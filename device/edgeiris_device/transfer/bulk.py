@@ -86,6 +86,7 @@ def _store(gallery: Gallery, plan: _Plan, ids: dict[str, str], override: bool) -
     with gallery.database.writing():
         if number:
             plan.name = _name_of(people, plan.name, number, ids.get(number))
+            details[EMPLOYEE_NUMBER] = number
         if wording := details.pop("consent", None):
             known = people.find(plan.name)
             if not known or (known.details.get("consent") or {}).get("text") != wording:

@@ -3,6 +3,7 @@
 import re
 import shlex
 import sys
+import unicodedata
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from datetime import date, datetime
@@ -21,11 +22,9 @@ _PLAIN_FORMS = ("%Y %m %d", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
 
 def details_in(cells: Mapping[str, str], wordings: Collection[str], date_order: str | None) -> dict[str, Any]:
     """As `enrol` takes them, but with only the wording of `consent`. `wordings` are those that mean yes."""
-    details: dict[str, Any] = {key: cells[key] for key in ("card", "consent", EMPLOYEE_NUMBER) if key in cells}
+    details: dict[str, Any] = {key: cells[key] for key in ("card", "consent") if key in cells}
     if "consent" in cells:
         _check_consent(cells["consent"], wordings)
-    if EMPLOYEE_NUMBER in cells and not re.search(r"\d", cells[EMPLOYEE_NUMBER]):
-        raise EdgeIrisError(f"{cells[EMPLOYEE_NUMBER]!r} is no employee number; leave the cell empty if they have none")
     for key in ("valid_from", "valid_until"):
         if key in cells:
             details[key] = _iso(cells[key], date_order)
@@ -39,6 +38,17 @@ def details_in(cells: Mapping[str, str], wordings: Collection[str], date_order: 
             raise EdgeIrisError(f"suspended is yes or no, not {cells['suspended']!r}")
         details |= {"suspended": True} if suspended else {}  # an old list must not lift a suspension
     return details
+
+
+def employee_number(cell: str) -> str:
+    """Without what a spreadsheet adds to a number, so that the next list has the same one."""
+    text = unicodedata.normalize("NFKC", cell).upper()
+    if not re.search(r"\d", text):
+        raise EdgeIrisError(f"{cell!r} is no employee number; leave the cell empty if they have none")
+    if re.fullmatch(r"\d[.,]\d+E\+?\d+", text):
+        raise EdgeIrisError(f"the employee number {cell!r} may have lost digits; format that column as text")
+    whole = re.fullmatch(r"([1-9]\d{0,2}(?:[ ,.']\d{3})+|\d+)(?:[.,]00?)?", text)
+    return re.sub(r"\D", "", whole[1]) if whole else text
 
 
 def _words(text: str) -> str:

@@ -12,7 +12,7 @@ from edgeiris.formats.names import SIDE_WORDS, is_hidden, natural_order
 from edgeiris.formats.tables import Row
 from edgeiris.gallery.shots import Picture, pictures_in
 from edgeiris.storage.people import canonical
-from edgeiris_device.transfer.bulk_cells import EMPLOYEE_NUMBER, details_in
+from edgeiris_device.transfer.bulk_cells import EMPLOYEE_NUMBER, details_in, employee_number
 from edgeiris_device.transfer.bulk_columns import read_columns
 
 
@@ -79,9 +79,11 @@ def _from_table(path: Path, layout: Layout) -> list[list[Item]]:
 
 def _item(row: Row, folder: Path, layout: Layout) -> Item:
     cells = row.cells
-    item = Item(str(row.line), cells.get("name", ""), folder, number=cells.get(EMPLOYEE_NUMBER))
+    item = Item(str(row.line), cells.get("name", "").replace("\N{NO-BREAK SPACE}", " "), folder)
     try:
         item.name = canonical(item.name)
+        if EMPLOYEE_NUMBER in cells:
+            item.number = employee_number(cells[EMPLOYEE_NUMBER])
         if row.overflows:
             raise EdgeIrisError("more cells than columns; quote a cell that holds a comma")
         item.details = details_in(cells, layout.consent, layout.date_order)
@@ -104,6 +106,8 @@ def _by_person(items: list[Item]) -> list[list[Item]]:
     for item in items:
         key = (item.number, "") if item.number and item.name not in unclear else ("", item.name)
         people.setdefault(key, []).append(item)
+        if item.problem:
+            continue
         if item.name in unclear and not item.number:
             item.problem = "another row of this name has an employee number; give this one its own"
         elif item.name != (first := people[key][0]).name:

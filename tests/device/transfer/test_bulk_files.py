@@ -90,6 +90,13 @@ def test_namesakes_are_two_people_in_any_later_order(run, gallery):
     ]
 
 
+def test_a_spreadsheets_formatting_does_not_make_somebody_another_person(read):
+    numbers = "1001", "1001.0", "1,001", "1.001", "1\xa0001", "１００１"
+    items = read("name;left;staff no.\n" + "".join(f"Sam\xa0Roe;a.png;{number}\n" for number in numbers))
+    assert {(item.name, item.number, item.problem) for item in items} == {("Sam Roe", "1001", None)}
+    assert "lost digits" in read(NAMESAKES.replace("2002", "1.23457E+11"))[1].problem
+
+
 def test_rows_that_leave_in_doubt_who_is_meant_are_refused(run, read, gallery):
     assert "give this one its own" in read(NAMESAKES.replace("2002", ""))[1].problem
     assert (
