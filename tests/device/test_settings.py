@@ -1,6 +1,7 @@
 import pytest
 
 from edgeiris_device.access.hours import Hours, check_typed
+from edgeiris_device.access.site import Site
 from edgeiris_device.config.web import WebConfig
 from edgeiris_device.settings import ConfigError, read_settings
 
@@ -47,6 +48,15 @@ def test_hours_that_may_be_on_the_twelve_hour_clock_are_refused_but_stored_ones_
     with pytest.raises(ValueError, match=readings):
         check_typed(f"mon-fri {period}")
     assert Hours.parse(f"mon-fri {period}").days == set(range(5))
+
+
+def test_a_rules_file_means_what_its_author_meant(cli, gallery, tmp_path):
+    (rules := tmp_path / "rules.toml").write_text('timezone = "UTC"\n[groups.staff]\nhours = ["mon-fri 9:00-5:00"]')
+    code, _, err = cli("rules", rules)
+    assert code == 2 and "09:00-17:00" in err and not Site(gallery.database).has_rules()
+    rules.write_text('timezone = "UTC"\n[groups.Default]\nhours = ["sat 01:00-02:00"]')
+    assert cli("rules", rules)[0] == 0
+    assert Site(gallery.database).rules().hours("default") == [Hours.parse("sat 01:00-02:00")]
 
 
 def test_plain_hours_are_taken():

@@ -14,17 +14,21 @@ from edgeiris.storage.people import People
 from edgeiris.system.parallel import in_order
 from edgeiris_device.access.consent import consent
 from edgeiris_device.access.enrolling import UNPROVEN, enrol
+from edgeiris_device.access.unasked import without_loosening
 from edgeiris_device.transfer.bulk_cells import EMPLOYEE_NUMBER
 from edgeiris_device.transfer.bulk_list import Item
 
+STATUSES = ("enrolled", "updated", "unchanged", "failed")
 _IF_TWO = "if these are two people, tell them apart by name or by an employee_number column"
+_GIVE_BACK = "if the list is right, add --give-back"
+_WAYS_ON = {UNPROVEN: f"list an image of it, or vouch with --override; {_IF_TWO}", "erased": _GIVE_BACK}
 
 
 @dataclass(frozen=True)
 class Outcome:
     row: str
     person: str  # as the gallery calls them
-    status: str  # enrolled, unchanged or failed
+    status: str  # one of STATUSES
     added: int  # images
     message: str
 
@@ -39,24 +43,34 @@ class _Plan:
     pictures: list[tuple[Item, Picture]] = field(default_factory=list)
     candidates: list[Candidate] = field(default_factory=list)
     dropped: tuple[Dropped, ...] = ()
+    withheld: list[str] = field(default_factory=list)
+    updated: bool = False  # their details
     problem: str | None = None
 
 
-def enrol_all(gallery: Gallery, people: Sequence[list[Item]], override: bool = False) -> Iterator[Outcome]:
-    """One outcome an item, person by person. Only a gallery that cannot be written stops it."""
+def enrol_all(
+    gallery: Gallery, people: Sequence[list[Item]], override: bool = False, give_back: bool = False
+) -> Iterator[Outcome]:
+    """One outcome an item, person by person. Only a gallery that cannot be written stops it.
+
+    `override` is as for `enrol`. Without `give_back`, the list undoes no restriction and no erasure.
+    """
     enrolled = gallery.people() if any(items[0].number for items in people) else []
     ids = {person.details[EMPLOYEE_NUMBER]: person.id for person in enrolled if person.details.get(EMPLOYEE_NUMBER)}
     for plan in in_order(partial(_read, gallery), people, gallery.recognizer.threads):
         try:
             if not plan.problem:
-                _store(gallery, plan, ids, override)
+                with gallery.database.writing():
+                    _identify(People(gallery.database), plan, ids)
+                    if not give_back:
+                        _withhold(gallery, plan)
+                    _store(gallery, plan, override)
         except StorageError:
             raise
+        except EnrolmentRefused as refusal:
+            plan.problem = "; ".join(filter(None, [str(refusal), _WAYS_ON.get(refusal.reason)]))
         except EdgeIrisError as error:
-            unproven = isinstance(error, EnrolmentRefused) and error.reason == UNPROVEN
-            plan.problem = (
-                f"{error}; list an image of it, or vouch with --override; {_IF_TWO}" if unproven else str(error)
-            )
+            plan.problem = str(error)
         yield from _outcomes(plan)
 
 
@@ -81,28 +95,37 @@ def _read(gallery: Gallery, items: list[Item]) -> _Plan:
     return plan
 
 
-def _store(gallery: Gallery, plan: _Plan, ids: dict[str, str], override: bool) -> None:
-    people, details, number = People(gallery.database), dict(plan.details), plan.items[0].number
-    with gallery.database.writing():
-        if number:
-            plan.name = _name_of(people, plan.name, number, ids.get(number))
-            details[EMPLOYEE_NUMBER] = number
-        if wording := details.pop("consent", None):
-            known = people.find(plan.name)
-            if not known or (known.details.get("consent") or {}).get("text") != wording:
-                details["consent"] = consent(wording)
-        plan.candidates = enrol(gallery, plan.name, plan.candidates, details, override)
-        plan.dropped = dropped_from(plan.candidates)
-        if len(plan.items) > 1 and not number and any(drop.reason == "mismatch" for drop in plan.dropped):
-            raise EdgeIrisError(f"the rows of this name show different eyes; {_IF_TWO}")
+def _identify(people: People, plan: _Plan, ids: dict[str, str]) -> None:
+    """Settle what the gallery calls an employee. Names are unique there, so a namesake's has the number added."""
+    if not (number := plan.items[0].number):
+        return
+    plan.details[EMPLOYEE_NUMBER] = number
+    if person := number in ids and people.with_id(ids[number]):
+        plan.name = person.name
+    elif (holder := people.find(plan.name)) and holder.details.get(EMPLOYEE_NUMBER):
+        plan.name = f"{plan.name} ({number})"
 
 
-def _name_of(people: People, name: str, number: str, person_id: str | None) -> str:
-    """What the gallery calls an employee. Names are unique there, so a namesake's has the number added."""
-    if person := person_id and people.with_id(person_id):
-        return person.name
-    holder = people.find(name)
-    return f"{name} ({number})" if holder and holder.details.get(EMPLOYEE_NUMBER) else name
+def _withhold(gallery: Gallery, plan: _Plan) -> None:
+    allowed = without_loosening(gallery.database, plan.name, plan.details, [own.eye for own in plan.candidates])
+    plan.details = allowed.details
+    plan.candidates = [own for own in plan.candidates if own.eye in allowed.eyes]
+    plan.withheld = [*allowed.withheld, _GIVE_BACK] if allowed.withheld else []
+    if not any(own.templates for own in plan.candidates):
+        raise EdgeIrisError("; ".join(plan.withheld))
+
+
+def _store(gallery: Gallery, plan: _Plan, override: bool) -> None:
+    people, details = People(gallery.database), dict(plan.details)
+    known = people.find(plan.name)
+    wording = details.pop("consent", None)
+    if wording and (not known or (known.details.get("consent") or {}).get("text") != wording):
+        details["consent"] = consent(wording)
+    plan.candidates = enrol(gallery, plan.name, plan.candidates, details, override)
+    plan.dropped = dropped_from(plan.candidates)
+    plan.updated = bool(known and known.details != people.named(plan.name).details)
+    if len(plan.items) > 1 and not plan.items[0].number and any(drop.reason == "mismatch" for drop in plan.dropped):
+        raise EdgeIrisError(f"the rows of this name show different eyes; {_IF_TWO}")
 
 
 def _outcomes(plan: _Plan) -> Iterator[Outcome]:
@@ -115,6 +138,7 @@ def _outcomes(plan: _Plan) -> Iterator[Outcome]:
             if drop.reason != "repeat"
         ]
         added = 0 if plan.problem else sum(at in pictures for own in plan.candidates for at in own.templates)
-        status = "enrolled" if added else "failed" if plan.problem or len(notes) == len(drops) else "unchanged"
-        message = "; ".join(filter(None, [item.problem or plan.problem, *notes]))
+        failed = plan.problem or len(notes) == len(drops)
+        status = "enrolled" if added else "failed" if failed else "updated" if plan.updated else "unchanged"
+        message = "; ".join([item.problem or plan.problem, *notes] if plan.problem else plan.withheld + notes)
         yield Outcome(item.place, item.name if plan.problem else plan.name, status, added, message)

@@ -6,7 +6,7 @@ import sys
 import unicodedata
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
@@ -28,15 +28,13 @@ def details_in(cells: Mapping[str, str], wordings: Collection[str], date_order: 
     for key in ("valid_from", "valid_until"):
         if key in cells:
             details[key] = _iso(cells[key], date_order)
-    if details.get("valid_until", "").startswith(date.max.isoformat()):  # a personnel system's way to say "no end"
-        del details["valid_until"]
     if "groups" in cells:
         groups = map(str.strip, re.split(r"[,;|\n]", cells["groups"]))
         details["groups"] = [sys.intern(group) for group in groups if group]
     if "suspended" in cells:
         if (suspended := _YES_OR_NO.get(_words(cells["suspended"]))) is None:
             raise EdgeIrisError(f"suspended is yes or no, not {cells['suspended']!r}")
-        details |= {"suspended": True} if suspended else {}  # an old list must not lift a suspension
+        details["suspended"] = suspended
     return details
 
 

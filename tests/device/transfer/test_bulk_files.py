@@ -127,6 +127,37 @@ def test_an_unclosed_quote_is_an_error_with_its_line(read, last):
         read(f'name,left,consent\nAnn,a.png,"Signed form\nBob,b.png,Signed\nCy,c.png,{last}\n')
 
 
+def test_a_spreadsheets_midnight_is_the_whole_day_and_its_last_date_is_no_end(run, gallery):
+    ends = "Ann,a.png,2027-12-31 00:00:00\nBob,b.png,9999-12-31\nCy,c.png,31/12/9999 23:59:59"
+    assert run(f"name,left,valid_until\n{ends}")[0] == 0
+    site = Site(gallery.database)
+    spans = [site.access(name).span(site.zone()) for name in ("Ann", "Bob", "Cy")]
+    assert [end for _, end in spans] == [site.moment("2028-01-01"), None, None]
+
+
+def test_the_same_list_again_gives_nothing_back_unless_that_is_asked_for(run, cli, gallery):
+    text = "name,left,right,valid_until,suspended\nAnn,a.png,b.png,2030-12-31,no\nCy,c.png,,,\n"
+    site = Site(gallery.database)
+    run(text)
+    listed = site.access("Ann")
+    cli("access", "Ann", "--valid-until", "2027-03-31", "--suspend")
+    cli("remove", "Ann", "--eye", "right"), cli("remove", "Cy")
+    restricted = site.access("Ann")
+    _, (ann, cy) = run(text)
+    assert (site.access("Ann"), eyes(gallery)) == (restricted, {"Ann": {"left": 1}})
+    assert all(words in ann["message"] for words in ("2027-03-31", "suspended", "right eye", "--give-back"))
+    assert cy["status"] == "failed" and "--give-back" in cy["message"]
+    assert run(text.replace("2030-12-31", "2027-02-28"))[1][0]["status"] == "updated"
+    assert run(text, "--give-back")[0] == 0
+    assert (site.access("Ann"), eyes(gallery)) == (listed, {"Ann": {"left": 1, "right": 1}, "Cy": {"left": 1}})
+
+
+def test_an_erased_namesake_stays_erased(run, cli, gallery):
+    run(NAMESAKES)
+    cli("remove", "Sam Roe (2002)")
+    assert run(NAMESAKES)[0] == 2 and eyes(gallery) == {"Sam Roe": {"left": 1}}
+
+
 def test_dates_as_spreadsheets_write_them(read):
     def last_day(cell, **layout):
         (item,) = read(f'name,left,valid_until\nAnn,a.png,"{cell}"', **layout)
@@ -134,7 +165,6 @@ def test_dates_as_spreadsheets_write_them(read):
 
     whole_day = "2027-12-31 00:00:00", "2027-12-31T00:00:00.000", "31.12.2027 0:00", "12/31/2027 12:00:00 AM"
     assert set(map(last_day, [*whole_day, "2027/12/31", "31-Dec-2027", "December 31, 2027"])) == {"2027-12-31"}
-    assert set(map(last_day, ["9999-12-31", "31/12/9999", "9999-12-31 23:59:59"])) == {None}
     assert last_day("31/12/2027 9:30") == "2027-12-31T09:30"
     assert "2027-01-02 or 2027-02-01; add --date-order" in last_day("01/02/2027")
     assert [last_day("01/02/2027", date_order=order) for order in ("dmy", "mdy")] == ["2027-02-01", "2027-01-02"]

@@ -21,6 +21,9 @@ def add_to(commands: Commands) -> None:
         bulk.add_argument(flag, metavar=metavar, type=kind, action="append", default=[], help=f"{summary}; repeatable")
     bulk.add_argument("--date-order", choices=("dmy", "mdy"), help="how to read a date such as 01/02/2027")
     bulk.add_argument("--override", action="store_true", help=OVERRIDE_HELP)
+    bulk.add_argument(
+        "--give-back", action="store_true", help="let the list lift restrictions, and bring back who was erased"
+    )
     bulk.add_argument("--backend", default="cpu", help="auto, tensorrt, cpu or classic (default: cpu)")
     bulk.add_argument("--threads", type=positive)
 

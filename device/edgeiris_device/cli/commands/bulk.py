@@ -10,7 +10,7 @@ from edgeiris.formats.destination import refuse_other_content
 from edgeiris.formats.tables import as_cell
 from edgeiris.system.console import complain, progress_bar
 from edgeiris_device.cli.commands.opening import open_gallery, say
-from edgeiris_device.transfer.bulk import Outcome, enrol_all
+from edgeiris_device.transfer.bulk import STATUSES, Outcome, enrol_all
 from edgeiris_device.transfer.bulk_list import Layout, read_people
 
 
@@ -26,7 +26,7 @@ def bulk(options: Namespace) -> int:
             report = csv.writer(stack.enter_context(options.report.open("w", encoding="utf-8-sig", newline="")))
             report.writerow(header)
         progress = stack.enter_context(progress_bar("enrolling"))
-        for done, outcome in enumerate(enrol_all(gallery, people, options.override), 1):
+        for done, outcome in enumerate(enrol_all(gallery, people, options.override, options.give_back), 1):
             counts[outcome.status] += 1
             if report:
                 report.writerow(map(as_cell, astuple(outcome)))
@@ -34,5 +34,5 @@ def bulk(options: Namespace) -> int:
             who = ": ".join(filter(None, dict.fromkeys((outcome.row, outcome.person))))
             say(options, asdict(outcome), f"{who}: {outcome.status}{note}")
             progress(done, rows)
-    complain(", ".join(f"{counts[status]:,} {status}" for status in ("enrolled", "unchanged", "failed")))
+    complain(", ".join(f"{counts[status]:,} {status}" for status in STATUSES))
     return 2 if counts["failed"] else 0
