@@ -17,7 +17,8 @@ from edgeiris.pipeline.orientation import uprightness, upside_down
 from edgeiris.pipeline.template import Face
 from edgeiris.recognizer import Reading
 from edgeiris.storage.people import People, canonical
-from edgeiris_device.access.enrolling import check_proof, enrol
+from edgeiris_device.access.enrolling import enrol
+from edgeiris_device.access.proof import check_proof
 from edgeiris_device.access.site import Site
 from edgeiris_device.decision.view import View
 from edgeiris_device.hardware.cameras.picture import UPSIDE_DOWN

@@ -13,7 +13,8 @@ from edgeiris.gallery.shots import MOST_IMAGES, Picture
 from edgeiris.storage.people import People
 from edgeiris.system.parallel import in_order
 from edgeiris_device.access.consent import consent
-from edgeiris_device.access.enrolling import UNPROVEN, enrol
+from edgeiris_device.access.enrolling import enrol
+from edgeiris_device.access.proof import UNPROVEN
 from edgeiris_device.access.unasked import without_loosening
 from edgeiris_device.transfer.bulk_cells import EMPLOYEE_NUMBER
 from edgeiris_device.transfer.bulk_list import Item

@@ -16,6 +16,7 @@ from edgeiris.recognizer import like_sides
 from edgeiris.storage.people import canonical
 from edgeiris.system.console import complain
 from edgeiris.system.parallel import in_order
+from edgeiris_device.access.proof import UNPROVEN, add_eyes
 from edgeiris_device.cli.commands.opening import open_gallery, open_recognizer, say
 
 _NOTHING = dict.fromkeys(("image", "decision", "person", "eye", "score", "threshold", "reason"))
@@ -64,16 +65,11 @@ def identify(options: Namespace) -> int:
 
 def enroll(options: Namespace) -> int:
     """Fails if nothing is enrolled, or if an eye that the option or a file's name asks for is not."""
-    from edgeiris_device.access.enrolling import (
-        UNPROVEN,
-        enrol,
-    )  # the rules are slow to load, and `identify` needs none
-
     name, pictures = canonical(options.person), pictures_in(options.images, options.eye)
     asked = [side for side in SIDES if any(picture.side == side for picture in pictures)]
     with open_gallery(options) as gallery:
         try:
-            stored = enrol(gallery, name, gallery.candidates(pictures), {}, options.override)
+            stored = add_eyes(gallery, name, gallery.candidates(pictures), options.override)
         except EnrolmentRefused as refusal:
             _advise(pictures, refusal.dropped)
             fix = _PROVE if refusal.reason == UNPROVEN else ""
