@@ -14,7 +14,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from edgeiris.errors import DamagedRecord, GalleryError, StorageError
+from edgeiris.errors import DamagedRecord, GalleryError
 from edgeiris.storage.database import WITNESSED_FROM, Database
 from edgeiris.storage.runs import Run, count, described, without
 from edgeiris.storage.settings import AUDIT_SPAN, Setting
@@ -199,12 +199,9 @@ class AuditLog:
         return runs
 
     def _secure(self, change: int) -> None:
-        """Out of the write-ahead log, no damage to an earlier write can take a change with it. A reader may be in the
-        way, so it is the witness that makes sure.
-        """
+        """Settled, a change outlives any damage to the write-ahead log. Witnessed, it is at least not lost unseen."""
         self._database.witness.note(Reached(change, change))
-        with suppress(StorageError):
-            self._sql.empty_log(0)
+        self._sql.settle()
 
     def _witnessed(self) -> int:
         reached = self._database.witness.read()

@@ -4,6 +4,7 @@ import os
 import sqlite3
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
@@ -14,6 +15,7 @@ from edgeiris.errors import GalleryError, StorageError
 FILE_NAME = "gallery.db"
 Row = tuple[Any, ...]
 _WAIT_SECONDS = 10.0  # for another process's write
+_BURST, _BURST_SECONDS = 5, 5.0  # more changes than this come from a program, not from somebody's hand
 _PRAGMAS = (
     "synchronous = FULL",
     "foreign_keys = ON",
@@ -52,6 +54,7 @@ class Connection:
         self.path = path
         self.own_errors = OwnErrors(path)
         self._lock = threading.RLock()
+        self._settled_at: deque[float] = deque(maxlen=_BURST)
         self._after_commit: dict[str, Callable[[], object]] = {}
         with self.own_errors:
             _make_private(path)
@@ -104,10 +107,18 @@ class Connection:
 
     def scrub(self) -> None:
         """Empty the write-ahead log, which still holds the pages of whatever was just deleted."""
-        if not self.empty_log(_WAIT_SECONDS):
+        if not self._empty_log(_WAIT_SECONDS):
             raise GalleryError(f"{self.path}: removed, but not yet wiped, as another program is reading; close it")
 
-    def empty_log(self, seconds: float) -> bool:
+    def settle(self) -> None:
+        """Empty the write-ahead log if that is cheap: no reader is in the way, and this is no bulk of writes."""
+        now = time.monotonic()
+        if len(self._settled_at) < _BURST or now - self._settled_at[0] > _BURST_SECONDS:
+            self._settled_at.append(now)
+            with suppress(StorageError):
+                self._empty_log(0)
+
+    def _empty_log(self, seconds: float) -> bool:
         """Move the write-ahead log into the file. False if a reader would not let go in time."""
         deadline = time.monotonic() + seconds
         # This connection never waits, because SQLite's own wait for readers would keep the door from writing.
