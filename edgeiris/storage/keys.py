@@ -77,6 +77,12 @@ def seal_in_place(path: Path) -> bool:
     return True
 
 
+def unseal_in_place(path: Path) -> None:
+    if is_sealed(path):
+        with replacing(path, 0o600) as file:
+            file.write(unsealed(path))
+
+
 def is_sealed(path: Path) -> bool:
     with path.open("rb") as file:
         return file.read(len(_SEALED)) == _SEALED

@@ -103,6 +103,7 @@ def test_the_daemon_seals_the_keys_of_an_earlier_release_and_no_command_does(boo
     assert not anywhere_in(home, key) and not anywhere_in(home, panel.hex())
     boot("ours")
     assert (cli("list")[0], cli("key", "gallery")[1], panel_key(home)) == (0, key, panel)
+    assert cli("key", "gallery", "--unseal")[0] == 0 and (home / "gallery.key").read_text() == key
 
 
 @needs_swtpm

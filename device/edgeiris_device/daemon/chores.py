@@ -68,6 +68,4 @@ class Chores:
 def _fleet_health(config: Config, site: SiteState) -> Health:
     if config.fleet.broker and not site.fleet_role:
         return Health.of("pairing", "a broker is named, but this device is not paired")
-    if site.fleet_role and config.has_door and config.door.groups is None:
-        return Health.of("groups", "a fleet door admits only the groups in door.groups; name some")
     return Health()

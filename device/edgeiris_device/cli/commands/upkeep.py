@@ -6,7 +6,7 @@ from contextlib import closing
 
 from edgeiris.bundle.home import Home
 from edgeiris.storage.database import Database
-from edgeiris.storage.keys import unsealed
+from edgeiris.storage.keys import unseal_in_place, unsealed
 from edgeiris.storage.runs import count, described
 from edgeiris_device.access.salvage import accept_loss
 from edgeiris_device.cli.commands.opening import say
@@ -26,4 +26,9 @@ def salvage(options: Namespace) -> None:
 
 
 def key(options: Namespace) -> None:
-    sys.stdout.buffer.write(unsealed(Home.find(options.home).folder / f"{options.which}.key"))
+    path = Home.find(options.home).folder / f"{options.which}.key"
+    if options.unseal:
+        unseal_in_place(path)
+        say(options, {"file": str(path)}, f"{path} is not sealed, until the daemon next starts with a TPM")
+    else:
+        sys.stdout.buffer.write(unsealed(path))
