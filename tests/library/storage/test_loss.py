@@ -129,3 +129,10 @@ def test_a_mistyped_home_is_refused_and_a_new_one_is_announced(cli, tmp_path, ca
         assert (code, "no gallery here" in err, (tmp_path / "hoem").exists()) == (2, True, False)
     assert cli("token", "add", "one")[0] == cli("token", "add", "two")[0] == 0
     assert caplog.text.count("made a new, empty gallery") == 1
+
+
+def test_doctor_fails_a_home_whose_gallery_is_gone(database, home, cli):
+    database.close()
+    (home / "gallery.db").unlink()
+    code, out, _ = cli("doctor")
+    assert (code, "gallery.db: is gone" in out) == (2, True)
