@@ -150,10 +150,8 @@ class Gallery:
                 progress = f"new templates are being derived, and {people - waiting:,} of {people:,} people are ready"
                 raise EnrolmentRefused("not_ready", f"{progress}; enrol when all are, so that a duplicate is found")
 
-    def enroll_candidates(
-        self, person: str, candidates: Sequence[Candidate], finish: Callable[[], None] = lambda: None
-    ) -> list[Candidate]:
-        """Store one or both eyes, and whatever `finish` writes, all together or not at all. Returns what was stored."""
+    def enroll_candidates(self, person: str, candidates: Sequence[Candidate]) -> list[Candidate]:
+        """Store one or both eyes, together or not at all. Returns what was stored."""
         name = canonical(person)
         with self._synced(self.database.writing):
             # Everything is checked before anything is stored, so that the index never sees what is rolled back.
@@ -164,7 +162,6 @@ class Gallery:
                     self.templates.store(known.id, candidate.eye, candidate.crops[position], template)
                 if candidate.templates:
                     self.audit.change("enrolled", person=known.id, eye=candidate.eye, images=len(candidate.templates))
-            finish()
         return validated
 
     def people(self) -> list[Person]:
@@ -179,10 +176,7 @@ class Gallery:
     def unreadable_eyes(self) -> list[tuple[str, str]]:
         """The names and sides of the enrolled eyes for which this model has no template at all."""
         with self._synced(self.database.reading):
-            eyes = {(entry.person_id, entry.side) for entry in self.templates.unreadable()}
-            lost = [
-                (self._people.listed(key), side) for key, side in eyes if not self.templates.of_person(key, side)[0]
-            ]
+            lost = [(self._people.listed(key), side) for key, side in self.templates.lost_eyes()]
         return sorted((person.name, side) for person, side in lost if person)
 
     def revision(self) -> tuple[int, int]:

@@ -217,7 +217,8 @@ class People:
 
     def _records(self, where: str = "", *values: object) -> Iterator[tuple[str, str, dict[str, Any]]]:
         """Ids, names and details. They are read now, and opened as they are taken."""
-        return (self._opened(*row) for row in self._sql.rows(f"SELECT id, sealed FROM people {where}", *values))
+        rows = self._sql.rows(f"SELECT id, CAST(sealed AS BLOB) FROM people {where}", *values)
+        return (self._opened(*row) for row in rows)
 
     def _opened(self, key: str, sealed: bytes) -> tuple[str, str, dict[str, Any]]:
         try:

@@ -95,9 +95,9 @@ class Accounts:
         with self._changing(_TOKENS, "token_removed", name=name) as tokens:
             _take(tokens, name, "token")
 
-    def keep_only_accounts_of(self, newer: "Accounts") -> list[str]:
+    def keep_only(self, newer: Iterable[Holder]) -> list[str]:
         """After a restore: drop those that `newer` lacks, and take its passwords. Returns the names that went."""
-        own, theirs = self._stored(_ACCOUNTS), newer._stored(_ACCOUNTS)
+        own, theirs = self._stored(_ACCOUNTS), {folded(account.name): account for account in newer}
         kept = {key: max(theirs[key], own[key], key=lambda each: each.since) for key in own.keys() & theirs.keys()}
         if not _administrators(kept.values()):
             kept |= {folded(account.name): account for account in _administrators(theirs.values())}

@@ -75,7 +75,7 @@ class Changes:
 
     def wire(self, record_id: str) -> bytes | None:
         """None if it is erased or unknown."""
-        wire: bytes | None = self._sql.value("SELECT wire FROM changes WHERE id = ?", record_id)
+        wire: bytes | None = self._sql.value("SELECT CAST(wire AS BLOB) FROM changes WHERE id = ?", record_id)
         return wire
 
     def after(self, last_record: int) -> list[Listed]:
@@ -85,10 +85,8 @@ class Changes:
 
     def about(self, subject: str) -> list[Held]:
         """Without the erased ones."""
-        rows = self._sql.rows(
-            "SELECT id, author, kind, stamp, wire FROM changes WHERE subject = ? AND wire IS NOT NULL", subject
-        )
-        return [Held(*row) for row in rows]
+        query = "SELECT id, author, kind, stamp, CAST(wire AS BLOB) FROM changes WHERE subject = ? AND wire IS NOT NULL"
+        return [Held(*row) for row in self._sql.rows(query, subject)]
 
     def by(self, author: str) -> list[Authored]:
         rows = self._sql.rows("SELECT id, subject, kind, received FROM changes WHERE author = ?", author)

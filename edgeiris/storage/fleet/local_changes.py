@@ -1,5 +1,6 @@
 """What this kiosk has yet to put in change records. The schema's triggers add a row for every change."""
 
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -29,6 +30,11 @@ class LocalChanges:
         rows = self._sql.rows("SELECT subject FROM touched ORDER BY rowid DESC LIMIT ?", count)
         return {subject for (subject,) in rows}
 
+    def all(self) -> dict[str, Pending]:
+        """By subject."""
+        subjects = self._sql.rows("SELECT DISTINCT subject FROM touched")
+        return {subject: pending for (subject,) in subjects if (pending := self.to(subject))}
+
     def to(self, subject: str) -> Pending | None:
         if not (rows := self._sql.rows("SELECT erased_eye, stamp FROM touched WHERE subject = ?", subject)):
             return None
@@ -38,14 +44,14 @@ class LocalChanges:
         return Pending(max(stamp for _, stamp in rows), eyes, insisted, marks != {_REVIEW})
 
     def insist(self, subject: str, fields: Iterable[str]) -> None:
-        self._mark(subject, [_INSISTED + field for field in fields])
+        self._mark(subject, [_INSISTED + field for field in fields], int(time.time() * 1000))
 
     def review(self, subject: str) -> None:
         """Nothing was changed here, but other devices may need to hear how this one merged the subject."""
-        self._mark(subject, [_REVIEW])
+        self._mark(subject, [_REVIEW], 0)
 
     def clear(self, subject: str) -> None:
         self._sql.execute("DELETE FROM touched WHERE subject = ?", subject)
 
-    def _mark(self, subject: str, marks: list[str]) -> None:
-        self._sql.execute_many("INSERT INTO touched VALUES (?, ?, 0)", [(subject, mark) for mark in marks])
+    def _mark(self, subject: str, marks: list[str], stamp: int) -> None:
+        self._sql.execute_many("INSERT INTO touched VALUES (?, ?, ?)", [(subject, mark, stamp) for mark in marks])

@@ -121,8 +121,8 @@ def test_an_eye_cannot_be_moved_to_another_name_without_the_key(gallery, home, r
     gallery.enroll("a", [picture(1, 0)], "left")
     gallery.enroll("b", [picture(2, 0)], "left")
     raw(home, "UPDATE crops SET person = (SELECT person FROM crops WHERE id = 1)")
-    with pytest.raises(GalleryError, match="altered"):
-        Gallery(home, recognizer)
+    with Gallery(home, recognizer) as altered:
+        assert (altered.identify(picture(2, 1)), altered.identify(picture(1, 1)).person) == (None, "a")
 
 
 def test_racing_writers_make_one_gallery_and_enrol_an_eye_once(home, recognizer, picture):

@@ -10,6 +10,7 @@ from edgeiris.storage.fleet.local_changes import Pending
 from edgeiris.storage.fleet.origins import Origins
 from edgeiris.storage.fleet.schema import SITE
 from edgeiris.storage.people import HELD, People, Person
+from edgeiris_device.access.stricter import LIMITS
 from edgeiris_device.fleet.replication.change import BASELINE, made_from
 from edgeiris_device.fleet.replication.merge import State
 from edgeiris_device.fleet.replication.mirror import shared_fields, told_apart
@@ -50,14 +51,17 @@ def _of_person(
         yield Draft({"kind": "revoke", "lifts": (*holds, *taken_over)})
     known = Origins(database).of(person.id)
     new = [entry for entry in Crops(database).of(person.id) if entry.crop not in known]
-    if fields and not state.has_baseline and (pending.erased_eyes or not (state.enrolments or new)):
-        yield Draft({"kind": "edit", "fields": fields, "stamp": BASELINE})
-    for eye in sorted(pending.erased_eyes):
-        yield Draft({"kind": "erase", "eye": eye})
     ended = sorted(pending.insisted - fields.keys() - {"suspended"})  # the holds that were lifted here
     lifts = ended if suspended else [*ended, *(revocation.id for revocation in state.revocations)]
-    if state.fields or pending.erased_eyes or lifts:  # a new person needs no edit, as the enrolment has every field
-        yield from _edit(fields, state.fields, state, pending, lifts)
+    is_new = not (state.fields or pending.erased_eyes or lifts)  # then the enrolment carries every field
+    edits = [] if is_new else list(_edit(fields, state.fields, state, pending, lifts))
+    # Their first details must outlive the enrolment that carries them, also for an edit that is undone later.
+    edits_limits = any(key in LIMITS for edit in edits for key in edit.change["fields"])
+    if fields and not state.has_baseline and (pending.erased_eyes or edits_limits or not (state.enrolments or new)):
+        yield Draft({"kind": "edit", "fields": fields | state.fields, "stamp": BASELINE})
+    for eye in sorted(pending.erased_eyes):
+        yield Draft({"kind": "erase", "eye": eye})
+    yield from edits
     for eye in person.eyes if fields else ():
         crops = [entry for entry in new if entry.side == eye]
         for start in range(0, len(crops), _PICTURES):

@@ -121,6 +121,9 @@ class Ledger:
         roster = read_roster(signed, self._member.site)
         if self.member.id in roster.distrusted:
             self.collect_all()  # so that its unsent changes become void with the rest
+        for author in roster.distrusted.keys() - self.member.roster.distrusted.keys():
+            going = {own.subject for own in self._changes.by(author) if own.id not in roster.honoured}
+            self._find_twins_of(key for key, own in self._people.details_of(going).items() if own.get("suspended"))
         with self.database.writing():
             old = self.member
             if roster.version <= old.roster.version:
@@ -183,8 +186,7 @@ class Ledger:
                 cache.put(entry, templates[picture])
                 arrived[entry.person_id, entry.side] = entry, templates[picture]
 
-        erased = {record.change.subject for record in records if record.change.kind == "erase"}
-        self._find_twins([entry for subject in erased for entry in Crops(self.database).of(subject)])
+        self._find_twins_of({record.change.subject for record in records if record.change.kind == "erase"})
         with self._merging({record.change.subject for record in records}, added):
             member = self.member
             for record in records:
@@ -195,6 +197,9 @@ class Ledger:
         if self._is_kiosk and arrived:  # a door has nobody to show them to, and looks only before an erasure
             self._find_twins(*zip(*arrived.values(), strict=True))
         return len(records)
+
+    def _find_twins_of(self, subjects: Iterable[str]) -> None:
+        self._find_twins([entry for subject in subjects for entry in Crops(self.database).of(subject)])
 
     def _find_twins(self, entries: Sequence[Entry], probes: "Sequence[Template | None] | None" = None) -> None:
         try:

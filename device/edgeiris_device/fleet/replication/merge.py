@@ -68,12 +68,13 @@ def merge(records: Iterable[Record], zone: tzinfo | None) -> State:
         latest = _heads(history)
         # An enrolment carries the person's details as they then were, so that an eye never arrives without its limits.
         first = [record for record in baselines + enrolments if field in record.change.fields]
-        trusted = [edit for edit in latest if not edit.void] or [record for record in first if not record.void]
+        first.sort(key=lambda record: not record.void)
+        trusted = [edit for edit in latest if not edit.void] or first
         void = [edit for edit in latest if edit.void]
         if field == RULES.name:
-            fields[field] = _rules(trusted, void, first + history)
-        elif sources := void + (trusted or first):
-            fields[field] = _value(field, sources, zone) if trusted or field != "card" else None
+            fields[field] = _rules([edit for edit in trusted if not edit.void], void, first + history)
+        else:
+            fields[field] = _value(field, void + trusted, zone)
         heads[field] = [edit.id for edit in latest]
         if void or (len(latest) > 1 and not same(field, fields[field], _value(field, latest[-1:], zone), zone)):
             unsettled.add(field)

@@ -14,6 +14,7 @@ from edgeiris.storage.fleet.origins import Origins
 from edgeiris.storage.fleet.schema import SITE, SITE_SETTINGS
 from edgeiris.storage.people import DAMAGED, HELD, People, Person
 from edgeiris.storage.settings import RULES, SITE_LOCKDOWN
+from edgeiris.storage.twins import Twins
 from edgeiris_device.access.rules import Rules
 from edgeiris_device.access.site import BY_HAND, Site
 from edgeiris_device.access.stricter import stricter_rules, tightened
@@ -115,7 +116,12 @@ def _drop_crops(database: Database, subject: str, state: State) -> list[str]:
     entries = crops.of(subject)
     going = [entry for entry in entries if entry.crop in origins and origins[entry.crop] not in live]
     sides = {entry.side for entry in going} - {entry.side for entry in entries if entry not in going}
-    held = [twin for side in sorted(sides) for twin in People(database).hold_twins(subject, side)]
+    held = []
+    for side in sorted(sides):
+        # An enrolment that is merely undone takes nothing from the eye's other name.
+        if state.revocations or Erasures(database).has(subject, side):
+            held += People(database).hold_twins(subject, side)
+        Twins(database).forget(subject, side)
     crops.delete(entry.crop for entry in going)
     return held
 

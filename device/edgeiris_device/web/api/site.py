@@ -1,7 +1,7 @@
 """Schedules, and the door's remote controls."""
 
 from fastapi import APIRouter
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from edgeiris_device.access.rules import DEFAULT_GROUP, Rules
 from edgeiris_device.access.site import Site
@@ -21,6 +21,8 @@ class SiteState(BaseModel):
 
 
 class CurrentRules(Rules):
+    model_config = ConfigDict(defer_build=False)
+
     version: Version = None
 
 
