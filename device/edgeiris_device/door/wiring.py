@@ -63,11 +63,11 @@ class Wiring:
             try:
                 values[name] = self._read_line(name, wire)
             except LINE_ERRORS as error:
-                problems[name] = str(error)
+                problems[name] = _problem(error)
         try:
             values |= self._read_board()
         except LINE_ERRORS as error:
-            problems |= dict.fromkeys(self._on_board, str(error))
+            problems |= dict.fromkeys(self._on_board, _problem(error))
         self._input_problems = problems
         self._last = Inputs(**values)
         return self._last
@@ -92,7 +92,7 @@ class Wiring:
                 action(self._connected(), self._config)
         except LINE_ERRORS as error:
             self.disconnect()
-            self._relay_problem = str(error)
+            self._relay_problem = _problem(error)
             return False
         self._relay_problem = None
         return True
@@ -123,3 +123,8 @@ class Wiring:
         assert self._config
         self._relay = self._relay or self._config.open()
         return self._relay
+
+
+def _problem(error: Exception) -> str:
+    """A driver's own words name neither the thing nor the next step."""
+    return str(error) if isinstance(error, DeviceError) else f"its port or line has failed; check the cable ({error})"

@@ -47,8 +47,11 @@ class VirtualRelay:
 
     def _listen(self) -> None:
         heard = b""
-        while (ready := select.select([self._ours], [], [], 0.05)[0]) or not self._unplugged.is_set():
-            heard += os.read(self._ours, 256) if ready else b""
+        last = False
+        while not last:
+            last = self._unplugged.is_set()  # what was sent before that is still heard
+            if select.select([self._ours], [], [], 0 if last else 0.05)[0]:
+                heard += os.read(self._ours, 256)
             while len(heard) >= self._MESSAGE_BYTES:
                 os.write(self._ours, self._take(heard[: self._MESSAGE_BYTES]))
                 heard = heard[self._MESSAGE_BYTES :]
