@@ -30,7 +30,7 @@ class Cache:
 
     def derive(self, entries: Sequence[Entry], progress: Progress | None = None) -> None:
         """Make and store their templates. A damaged picture gives none. Other processes can write meanwhile."""
-        templates = self.make(map(self._picture, entries))
+        templates = self.make(map(self._crops.sound_picture, entries))
         for start in range(0, len(entries), DERIVED_AT_ONCE):
             batch = entries[start : start + DERIVED_AT_ONCE]
             made = list(islice(templates, len(batch)))
@@ -60,18 +60,12 @@ class Cache:
         return Reference(strip, Reflection.from_bytes(content[strip.size :]) if len(content) > strip.size else None)
 
     def _made_again(self, entry: Entry) -> Reference:
-        if (template := self._template(self._picture(entry))) is None:
+        if (template := self._template(self._crops.sound_picture(entry))) is None:
             self.lost.append(entry)
             raise DamagedRecord(f"image {entry.crop} of {entry.person_id} is damaged, and is now left out; try again")
         with suppress(StorageError):  # a search waits for no other writer, and the next one tries again
             self.put(entry, template)
         return Reference(template.strip, template.reflection)
-
-    def _picture(self, entry: Entry) -> bytes:
-        try:
-            return self._crops.picture(entry)
-        except DamagedRecord:
-            return b""
 
     def _template(self, picture: bytes) -> Template | None:
         crop = cv2.imdecode(np.frombuffer(picture, np.uint8), cv2.IMREAD_GRAYSCALE) if picture else None

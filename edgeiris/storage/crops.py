@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from edgeiris.errors import DamagedRecord
 from edgeiris.storage.database import Database
 
 
@@ -48,6 +49,13 @@ class Crops:
         """Empty if it was removed meanwhile."""
         sealed = self._sql.value("SELECT CAST(sealed AS BLOB) FROM crops WHERE id = ?", entry.crop)
         return b"" if sealed is None else self._vault.open(entry.label("crop"), sealed)
+
+    def sound_picture(self, entry: Entry) -> bytes:
+        """Empty if it is damaged, too."""
+        try:
+            return self.picture(entry)
+        except DamagedRecord:
+            return b""
 
     def delete(self, crops: Iterable[int]) -> None:
         """Their templates go with them."""

@@ -38,8 +38,8 @@ class Admission:
         self._read_at = time.monotonic() + _READ_SECONDS
         try:
             self._health = _site(loaded) | _records(loaded, suspects) | self._eyes(loaded)
-        except (GalleryError, ValueError) as error:
-            self._health = Health.of("gallery", error, barring=True)
+        except Exception as error:  # whatever was read, the exit button must outlive it
+            self._health = Health.of("gallery", str(error) or repr(error), barring=True)
         if time.monotonic() >= self._mend_at:
             self._mend_at = time.monotonic() + _MEND_SECONDS
             with suppress(GalleryError):  # the sound row serves meanwhile

@@ -20,6 +20,7 @@ from edgeiris_device.health import MOST_WAITING, Event, Health, drain
 
 _POLL_SECONDS = 0.025  # with inputs to read
 _IDLE_SECONDS = 0.2
+_HELD_UP_SECONDS = 0.1  # a step that waited this long for its board is followed by the next at once
 _RELOCK_SECONDS = 5.0  # a locked relay is told so again, as a board may have missed it, or been replugged
 _CHECK_SECONDS = 0.15  # between looks at whether the relay is still there
 _RENEW_SECONDS = 0.5  # a board's timer is restarted this often while the exit button is held
@@ -107,7 +108,7 @@ class DoorController:
     def _run(self) -> None:
         wiring = self._wiring
         orders = self._orders
-        poll = _POLL_SECONDS if wiring.has_inputs else _IDLE_SECONDS
+        usual = poll = _POLL_SECONDS if wiring.has_inputs else _IDLE_SECONDS
         try:
             while True:
                 left = self._door.unlocked_until - time.monotonic()
@@ -116,6 +117,7 @@ class DoorController:
                         return
                 except Empty:
                     order = None
+                began = time.monotonic()
                 if isinstance(order, _Loan):
                     wiring.disconnect()
                     order.receipt.put(order.use())
@@ -123,6 +125,7 @@ class DoorController:
                 self._step(grant)
                 self._handled += bool(grant)
                 self._stepped_at = time.monotonic()
+                poll = 0.0 if self._stepped_at - began > _HELD_UP_SECONDS else usual
         finally:
             wiring.close()
             self._note_health()

@@ -17,14 +17,16 @@ function deviceRow({ name, role, online, problems }) {
 
 function report({ status, people, free_bytes, devices }) {
   const problems = [
-    ...(status.nobody_enters ? [status.barring.length ? "Nobody can enter" : `Nobody can enter: ${status.nobody_enters}`] : []),
+    ...(status.barring.length ? ["Nobody can enter"] : []),
     ...status.alarms.map((alarm) => `Alarm: ${alarm.replaceAll("_", " ")}`),
     ...Object.entries(status.faults).map(([part, problem]) => `${sentence(part)}: ${problem}`),
   ];
   return [
     status.upgrade && h("p.banner.warn", {}, `Deriving templates: ${status.upgrade.ready.toLocaleString()} of ${status.upgrade.people.toLocaleString()} people are ready. Nobody need enrol again`),
     status.lockout && h("p.banner.warn", {}, `Lockout: repeated denials have raised the threshold by ${status.lockout.threshold_rise}`),
-    problems.length ? problems.map((text) => h("p.banner.bad", {}, text)) : h("p.banner.good", {}, "No faults or alarms"),
+    problems.map((text) => h("p.banner.bad", {}, text)),
+    status.nobody_enters && !status.barring.length && !status.lockdown && h("p.banner.warn", {}, `Nobody can enter: ${status.nobody_enters}`),
+    !status.nobody_enters && !problems.length && h("p.banner.good", {}, "No faults or alarms"),
     h(
       "div.tiles",
       {},
