@@ -158,7 +158,7 @@ class DoorController:
 
     def _check_relay(self) -> None:
         """A relay that went away may have lost its state, so it is told again until it answers."""
-        if self._told is None or self._wiring.board_answers or time.monotonic() - self._checked_at < _CHECK_SECONDS:
+        if self._told is None or time.monotonic() - self._checked_at < _CHECK_SECONDS:
             return
         if not self._wiring.check():
             self._told = None

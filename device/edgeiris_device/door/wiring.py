@@ -30,11 +30,6 @@ class Wiring:
     def has_inputs(self) -> bool:
         return bool(self._on_gpio or self._on_board)
 
-    @property
-    def board_answers(self) -> bool:
-        """The relay's board has inputs, and the last reading got them."""
-        return bool(self._on_board) and self._input_problems.keys().isdisjoint(self._on_board)
-
     def health(self) -> Health:
         """As the last command and the last reading found it."""
         inputs = {f"inputs.{name}": problem for name, problem in self._input_problems.items()}
@@ -52,7 +47,9 @@ class Wiring:
         return taken
 
     def check(self) -> bool:
-        """Whether the relay is still there."""
+        """Whether the relay is still there. For a board with inputs, their last reading has shown it."""
+        if self._on_board:
+            return self._input_problems.keys().isdisjoint(self._on_board)
         return self._with_relay(lambda relay, _: relay.check())
 
     def read(self) -> Inputs:
