@@ -87,3 +87,26 @@ def test_gallery_format_2_with_backup_authority_and_fleet_file_of_format_1(cli, 
             assert gallery.identify(picture(1, 1)).person == "Zoë" and not gallery.identify(picture(3, 1))
             assert gallery.audit.verify()
             assert bool(Accounts(gallery.database).with_password("ann", "four unrelated words")) == (home == "kiosk")
+
+
+def test_a_site_with_a_history_of_0_2_0_shows_what_that_release_did(cli, tmp_path, monkeypatch):
+    """Two kiosks edited, suspended, resumed and erased, and one was distrusted. The last suspension is unsent."""
+    monkeypatch.chdir(tmp_path)
+    zipfile.ZipFile(STORED / "site-0.2.0.zip").extractall()
+    listed = json.loads(Path("listed.json").read_text())
+
+    def run(home, *arguments):
+        code, out, err = cli("--home", home, "--json", *arguments)
+        assert code == 0, err
+        return [json.loads(line) for line in out.splitlines()]
+
+    run("new-door", "fleet", "import", "changes", "--site", Path("code").read_text())
+    assert run("door", "list") == run("new-door", "list") == listed["door"]
+    assert run("kiosk", "list") == listed["kiosk"]
+    assert run("door", "rules")[0]["groups"]["Staff"]["hours"] == ["mon-fri 9:00-5:00"]
+
+    assert run("kiosk", "restore", "backup", "--recovery-key", "recovery", "--replace")[0]["people"] == 2
+    run("kiosk", "fleet", "export", "changes"), run("door", "fleet", "import", "changes")
+    assert run("kiosk", "list") == run("door", "list") == listed["kiosk"] and not run("kiosk", "token", "list")
+    assert run("door", "access", "Zoë")[0]["last_day"] == "2031-06-30"
+    assert run("door", "audit", "--verify") and run("kiosk", "audit", "--verify")
