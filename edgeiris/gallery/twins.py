@@ -24,7 +24,7 @@ class TwinFinder:
     def search(self, entries: Sequence[Entry], probes: Iterable[Template | None] | None = None) -> None:
         """Store the twins of these crops. `probes` are their templates, where the caller has them."""
         if probes is None:
-            probes = self.cache.make(map(Crops(self._database).picture, entries))
+            probes = self.cache.make(map(Crops(self._database).sound_picture, entries))
         self._templates.take_up(list(self._templates.waiting.values()))
         for entry, probe in zip(entries, probes, strict=True):
             if not probe:

@@ -51,15 +51,15 @@ class Site:
             if moves or old.groups.keys() != rules.groups.keys():
                 for person in regrouped(self._people.all(), old, rules, moves or {}):
                     self._people.put(person)
-                    self._audit.change("edited", person=person.id, fields=["groups"])
-            self._change(RULES, rules.model_dump(mode="json"), "rules")
+            self._change(RULES, rules.model_dump(mode="json"), "rules", **{"moves": dict(moves)} if moves else {})
 
     def has_rules(self) -> bool:
         return bool(self._database.setting(RULES))
 
     def zone(self) -> ZoneInfo | None:
         """The zone in which times are typed and shown. None, while there are no rules, means the machine's."""
-        return ZoneInfo(self.rules().timezone) if self.has_rules() else None
+        rules = self._database.setting(RULES)
+        return ZoneInfo(rules["timezone"]) if rules else None
 
     def fleet_role(self) -> str | None:
         return self._database.setting(FLEET_ROLE)

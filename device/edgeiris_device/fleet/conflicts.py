@@ -1,6 +1,6 @@
 """What kiosks that were out of touch have left for an operator to settle."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -30,11 +30,11 @@ class Conflict:
     text: str
 
 
-def search_for_twins(database: Database, finder: "TwinFinder", progress: Progress | None = None) -> None:
+def search_for_twins(database: Database, finder: Callable[[], "TwinFinder"], progress: Progress | None = None) -> None:
     """Among the eyes that came since the last search."""
     eyes = Origins(database).first_crops_after(database.setting(_SEARCHED))
     for start in range(0, len(eyes), _AT_ONCE):
-        finder.search(batch := eyes[start : start + _AT_ONCE])
+        finder().search(batch := eyes[start : start + _AT_ONCE])
         database.set_setting(_SEARCHED, batch[-1].crop)
         if progress:
             progress(start + len(batch), len(eyes))
@@ -58,6 +58,6 @@ def conflicts(ledger: Ledger) -> Iterator[Conflict]:
     roster = ledger.member.roster
     sent = (record for author in roster.distrusted for record in Changes(database).by(author))
     for subject in sorted({record.subject for record in sent if record.id not in roster.honoured} & names.keys()):
-        if (state := ledger.state(subject)).unsettled or state.void_suspension:
+        if (state := ledger.state(subject)).unsettled or state.unshared_revocations:
             text = f"what a distrusted kiosk took from {names[subject]!r} holds here, and no other kiosk knows of it"
             yield Conflict("distrusted", [names[subject]], f"{text}; fleet export here, and fleet import on a kiosk")

@@ -13,6 +13,7 @@ from edgeiris.storage.fleet.changes import Changes
 from edgeiris.storage.people import People
 from edgeiris.storage.settings import RULES
 from edgeiris_device.access.site import FLEET_ROLE, Site
+from edgeiris_device.fleet.replication.change import BASELINE
 from edgeiris_device.fleet.replication.ledger import Ledger
 from edgeiris_device.fleet.trust.authority import Authority
 from edgeiris_device.fleet.trust.identity import FleetError, short_id
@@ -89,7 +90,7 @@ def distrust(ledger: Ledger, authority_file: Path, device: str, since: float, un
     ledger.collect_all()
     records = Changes(ledger.database).by(device_id)
     honoured = {record.id for record in records if record.received < since or record.kind in ("revoke", "erase")}
-    void = [record.subject for record in records if record.id not in honoured]
+    void = [record.subject for record in records if record.id not in honoured and record.stamp > BASELINE]
     if void and not undo:
         people = filter(None, map(People(ledger.database).with_id, set(void)))
         names = sorted(repr(person.name) for person in people) or ["the site's rules"]

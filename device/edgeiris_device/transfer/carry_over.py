@@ -58,6 +58,7 @@ class _Carrying:
         self._site = Site(restored)
         self._people = People(restored)
         self._audit = AuditLog(restored)
+        self._erasures = Erasures(restored)
         self._is_door = self._site.fleet_role() == "door"
         self._same_gallery = restored.vault.root == replaced.root
         site = self._site.fleet_role() and Member.load(restored).site
@@ -80,7 +81,7 @@ class _Carrying:
             for twin in self._replaced.twins:
                 Twins(self._database).add(twin)
             self._carry_lockdowns()
-            self._insist_again()
+            self._adopt_unsent()
             self._carry_accounts()
         self._database.scrub()
         return self._kept
@@ -123,12 +124,12 @@ class _Carrying:
     def _carry_erasures(self, erasures: list[tuple[str, str | None]]) -> None:
         crops = Crops(self._database)
         if self._same_gallery:
-            Erasures(self._database).add_former_names(self._replaced.former_names)
+            self._erasures.add_former_names(self._replaced.former_names)
         for person_id, side in erasures:
-            Erasures(self._database).add(person_id, side)
+            self._erasures.add(person_id, side)
             if not (person := self._people.listed(person_id)) or (side and not self._needs(person_id)):
                 continue
-            images = {crops.picture(entry) for entry in crops.of(person_id) if entry.side == side}
+            images = {crops.sound_picture(entry) for entry in crops.of(person_id) if entry.side == side}
             if side and images <= self._replaced.pictures(person_id):  # it was enrolled again before the backup
                 continue
             with self._site.here_only() if self._is_door else self._database.writing():
@@ -193,7 +194,8 @@ class _Carrying:
         """Their restrictions then still hold when they are enrolled again."""
         limited = any(newer.details.get(field) for field in (*LIMITS, HELD) if field != "card")
         related = self._same_gallery or self._same_site
-        erased = Erasures(self._database).has(newer.id)
+        limited |= any(self._erasures.has(newer.id, side) for side in ("left", "right"))
+        erased = self._erasures.has(newer.id)
         if limited and related and self._needs(newer.id) and not (self._is_door or erased or DAMAGED in newer.details):
             name = told_apart(newer.name, newer.id) if self._people.id_named(newer.name) else newer.name
             self._people.put(replace(newer, name=name))
@@ -206,11 +208,12 @@ class _Carrying:
                 self._site.set_lockdown(True, whole_site=scope == "site" and self._same_site and not self._is_door)
                 self._kept.append("the lockdown")
 
-    def _insist_again(self) -> None:
-        """An unsent edit that the backup is stricter than still counts against another kiosk's."""
+    def _adopt_unsent(self) -> None:
+        """The fleet must hear of an erasure or an edit even where it changed nothing in the backup."""
         for subject, pending in self._replaced.unsent.items() if self._same_site and not self._is_door else ():
-            if subject == SITE or self._people.listed(subject):
-                LocalChanges(self._database).insist(subject, pending.insisted & {*LIMITS, *SITE_FIELDS})
+            if pending.stamp and (subject == SITE or self._people.listed(subject) or self._erasures.has(subject)):
+                limits = pending.insisted & {*LIMITS, *SITE_FIELDS}  # the rest would lift a hold
+                LocalChanges(self._database).adopt(subject, replace(pending, insisted=limits))
 
     def _carry_accounts(self) -> None:
         if not self._same_gallery:
@@ -218,4 +221,6 @@ class _Carrying:
         accounts = Accounts(self._database)
         if (newer := self._replaced.accounts) is not None:
             self._kept += [f"the removal of the account {name!r}" for name in accounts.keep_only(newer)]
-        self._kept += [f"the end of the token {name!r}" for name in accounts.keep_only_tokens(self._replaced.tokens)]
+        self._kept += [
+            f"the revocation of the token {name!r}" for name in accounts.keep_only_tokens(self._replaced.tokens)
+        ]

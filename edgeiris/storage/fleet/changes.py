@@ -32,6 +32,7 @@ class Authored:
     id: str
     subject: str
     kind: Kind
+    stamp: int
     received: float  # Unix seconds, by this device's clock
 
 
@@ -70,8 +71,10 @@ class Changes:
         """True of an erased record too, and false of a damaged one."""
         return bool(self._sql.value("SELECT 1 FROM changes WHERE id = ? AND length(wire) IS NOT 0", record_id))
 
-    def mark_damaged(self, record_id: str) -> None:
+    def mark_damaged(self, record_id: str) -> str:
+        """Returns its subject."""
         self._sql.execute("UPDATE changes SET wire = x'' WHERE id = ? AND length(wire)", record_id)
+        return str(self._sql.value("SELECT subject FROM changes WHERE id = ?", record_id))
 
     def wire(self, record_id: str) -> bytes | None:
         """None if it is erased or unknown."""
@@ -84,12 +87,13 @@ class Changes:
         return [Listed(record_id, kind, bool(erased)) for record_id, kind, erased in self._sql.rows(query, last_record)]
 
     def about(self, subject: str) -> list[Held]:
-        """Without the erased ones."""
-        query = "SELECT id, author, kind, stamp, CAST(wire AS BLOB) FROM changes WHERE subject = ? AND wire IS NOT NULL"
+        """In the order of their arrival, and without the erased ones."""
+        query = """SELECT id, author, kind, stamp, CAST(wire AS BLOB) FROM changes
+            WHERE subject = ? AND wire IS NOT NULL ORDER BY number"""
         return [Held(*row) for row in self._sql.rows(query, subject)]
 
     def by(self, author: str) -> list[Authored]:
-        rows = self._sql.rows("SELECT id, subject, kind, received FROM changes WHERE author = ?", author)
+        rows = self._sql.rows("SELECT id, subject, kind, stamp, received FROM changes WHERE author = ?", author)
         return [Authored(*row) for row in rows]
 
     def latest_stamp(self, subject: str) -> int:

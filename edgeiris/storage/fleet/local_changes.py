@@ -46,6 +46,11 @@ class LocalChanges:
     def insist(self, subject: str, fields: Iterable[str]) -> None:
         self._mark(subject, [_INSISTED + field for field in fields], int(time.time() * 1000))
 
+    def adopt(self, subject: str, pending: Pending) -> None:
+        """Take over the changes of a gallery that this one replaces."""
+        marks = ["", *pending.erased_eyes, *(_INSISTED + field for field in pending.insisted)]
+        self._mark(subject, marks, max(pending.stamp, int(time.time() * 1000)))
+
     def review(self, subject: str) -> None:
         """Nothing was changed here, but other devices may need to hear how this one merged the subject."""
         self._mark(subject, [_REVIEW], 0)

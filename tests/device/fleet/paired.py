@@ -23,6 +23,8 @@ from edgeiris_device.fleet.transport import sync_file
 from edgeiris_device.fleet.trust import envelope
 from edgeiris_device.fleet.trust.member import own_identity
 
+_NOISE = np.random.default_rng(0)
+
 
 def small_eye(number):
     return crop(*draw(number, Capture(size=(128, 112), centre=(64.0, 56.0), radius=45.0)), 1.2)[0]
@@ -54,7 +56,7 @@ class Device:
     def enrol(self, name, side="left", image=None, **details):
         """With no image, a scrap of noise stands for the eye."""
         if image is None:
-            image = np.random.default_rng(list(f"{self.folder.name}{name}{side}".encode())).integers(256, size=(4, 4))
+            image = _NOISE.integers(256, size=(4, 4))
         with self.database.writing():
             person = self.people.find(name) or self.people.add(name)
             Crops(self.database).add(person.id, side, cv2.imencode(".png", image.astype(np.uint8))[1].tobytes())

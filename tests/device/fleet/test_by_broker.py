@@ -3,13 +3,18 @@ import random
 import socket
 import ssl
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 
+from edgeiris.storage.database import Database
+from edgeiris_device.access.site import RESTORED
+from edgeiris_device.config.fleet import FleetConfig
 from edgeiris_device.daemon.control import ask
+from edgeiris_device.daemon.status import Status
 from edgeiris_device.fleet import pairing
 from edgeiris_device.fleet.transport.broker import CHANGES, EVENTS, EYES, HEALTH, NOTICE
+from edgeiris_device.fleet.transport.sync import Sync
 from edgeiris_device.fleet.trust import envelope
 from edgeiris_device.simulation.soak.rig import wait_until
 from tests.device.fleet.paired import make_site, small_eye
@@ -121,3 +126,23 @@ def test_a_door_works_without_the_broker_raises_a_fault_and_reports_what_it_miss
         assert eventually(lambda: any(json.loads(said).get("event") == "unlocked" for _, said in monitor.heard))
         fleet.stop(door)
         assert eventually(lambda: json.loads(monitor.heard[-1][1]) == {"online": False})
+
+
+def test_a_restored_door_waits_for_a_broker_that_holds_the_sites_records(tmp_path):
+    site = make_site(tmp_path)
+    kiosk, door = site.all
+    kiosk.enrol("ann"), kiosk.stick_to(door)
+    kiosk.site.set_access("ann", {"suspended": True})
+    door.database.set_setting(RESTORED, time.time())
+    with closing(Fleet(site, tmp_path)) as fleet, ExitStack() as threads:
+
+        def start(device):
+            config = FleetConfig(broker="127.0.0.1", port=fleet.port)
+            return threads.enter_context(closing(Sync(config, lambda: Database(device.folder), None, Status)))
+
+        fleet.start_broker()
+        sync = start(door)
+        assert eventually(lambda: sync.status().up_to_date and "fleet vouch" in sync.health().faults.get("fleet", ""))
+        assert door.refusal("ann") == "restored"
+        start(kiosk)
+        assert eventually(lambda: not door.site.restored()) and door.refusal("ann") == "suspended"

@@ -179,6 +179,26 @@ def test_a_damaged_record_gives_nothing_back_and_is_replaced(site, kind):
     assert set(door.records()) == set(kiosk.records()) and door.state() == kiosk.state()
 
 
+def test_a_kiosk_writes_again_what_only_its_damaged_records_held(site):
+    kiosk, _, door = site.all
+    kiosk.site.set_access("ann", {"suspended": True}), kiosk.stick_to(door)
+    kiosk.site.set_access("ann", {"suspended": False, "groups": ["night"]})
+    kiosk.site.set_rules(rules("UTC", staff="always", night="always", vault="always", new="always"))
+    kiosk.records()
+    raw(kiosk.folder, "UPDATE changes SET wire = zeroblob(200) WHERE kind = 'edit'")
+    before = kiosk.state()
+    kiosk.stick_to(door)
+    assert kiosk.state() == before and door.state()[1] == before[1] and door.refusal("ann", ["night"]) is None
+
+
+def test_a_damaged_image_that_is_yet_to_be_sent_holds_up_nothing(site):
+    kiosk, _, door = site.all
+    kiosk.enrol("ann", "right", suspended=True)
+    damage(kiosk.folder, "crops", "side = 'right'")
+    kiosk.stick_to(door)
+    assert door.refusal("ann") == "suspended"
+
+
 def test_damaged_people_and_rules_are_made_again_from_the_records(site):
     kiosk, _, door = site.all
     before = kiosk.state()

@@ -176,12 +176,15 @@ def test_an_administrator_can_vouch_for_a_restored_door(tmp_path, cli):
 
 def test_a_kiosks_unsent_changes_are_kept_and_then_sent(tmp_path):
     kiosk, door = make_site(tmp_path).all
-    kiosk.enrol("ann"), kiosk.enrol("bo"), kiosk.stick_to(door)
+    kiosk.enrol("ann"), kiosk.enrol("bo")
     backup = backed_up(kiosk)
-    kiosk.site.set_access("ann", {"valid_until": "2025-06-30"}), kiosk.people.remove("bo")
+    kiosk.enrol("later"), kiosk.enrol("last"), kiosk.stick_to(door)
+    kiosk.site.set_access("ann", {"valid_until": "2025-06-30"})
+    kiosk.people.remove("bo"), kiosk.people.remove("later"), kiosk.people.remove("last", "left")
     kiosk.site.set_lockdown(True, whole_site=True)
     restored(kiosk, backup)[0].stick_to(door)
-    assert door.names() == ["ann"] and door.site.lockdown() and door.site.access("ann") != Access()
+    assert {person.name: person.eyes for person in door.people.all()} == {"ann": {"left": 1}, "last": {}}
+    assert door.site.lockdown() and door.site.access("ann") != Access()
 
 
 def test_a_lost_kiosks_suspension_outlives_its_spare_and_distrust(tmp_path, cli):

@@ -57,7 +57,7 @@ class Visit:
         boxes = [each.bounding_box() for each in self.page.locator("button:visible, nav a:visible").all()]
         assert all(box["height"] >= 44 for box in boxes if box)
         if folder := os.environ.get("EDGEIRIS_SCREENSHOTS"):
-            expect(self.page.locator("#toast")).to_be_hidden()
+            expect(self.page.locator("#toast")).to_be_hidden(timeout=10_000)
             self.page.screenshot(path=f"{folder}/{self.size}-{step}.png")
 
 
@@ -65,7 +65,8 @@ class Visit:
 def visit(request, serve_demo):
     with serve_demo() as demo, playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=CHROMIUM, args=["--disable-gpu"])
-        page = browser.new_page(viewport=SIZES[request.param], has_touch=request.param == "kiosk", locale="en-GB")
+        context = browser.new_context(viewport=SIZES[request.param], has_touch=request.param == "kiosk", locale="en-GB")
+        page = context.new_page()
         trouble = []
         page.on("pageerror", trouble.append)
         page.on("console", lambda said: "Content Security" in said.text and trouble.append(said.text))
@@ -187,7 +188,16 @@ def test_administration(visit):
     expect(page.locator("form[aria-busy=true]")).to_have_count(0)
     visit.press("Suspend")
     visit.see("Suspended")
+    other_tab = Visit(page.context.new_page(), visit.demo, visit.size)
+    other_tab.page.goto(f"{visit.demo.url}/#schedules")
+    other_tab.fill(group="late night")
+    other_tab.press("Save")
+    other_tab.see("Saved")
+    other_tab.page.close()
+    visit.press("Resume")
+    visit.see("Somebody else changed this person")
     visit.open("People")
+    visit.see("late night")
     visit.see("1 to 3 of 3")
     visit.looks_right("people")
     page.get_by_role("searchbox").fill("NIGHT")
@@ -222,7 +232,9 @@ def test_administration(visit):
     visit.open("People")
     visit.press("p-003", "link")
     visit.fill(name=MARKUP)
+    page.locator("[name=groups]:checked").uncheck()
     visit.press("Save")
+    visit.see("In no open group")
     expect(page.get_by_role("heading")).to_contain_text(MARKUP)
     visit.press("Erase")
     expect(page.get_by_role("dialog")).to_contain_text(MARKUP)

@@ -92,7 +92,7 @@ def fleet_conflicts(options: Namespace) -> None:
         ledger = Ledger(database)
         ledger.collect_all()
         with progress_bar("comparing eyes") as progress:
-            search_for_twins(database, _finder(database), progress)
+            search_for_twins(database, cache(lambda: _finder(database)), progress)
         with database.reading():
             found = list(conflicts(ledger))
     for conflict in found:

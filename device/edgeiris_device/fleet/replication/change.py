@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import Annotated, Any, Literal
@@ -78,8 +78,13 @@ class Record:
     author: str
     change: Change
     pictures: tuple[bytes, ...] = field(repr=False)  # PNG
-    wire: bytes = field(repr=False)
+    wire: bytes = field(repr=False)  # empty for the stand-in of a damaged record
     void: bool = False  # it is not to be trusted, so it counts only for what it takes away
+
+    @property
+    def stays_here(self) -> bool:
+        """Other devices may never get it."""
+        return self.void or not self.wire
 
 
 def made_from(edits: Iterable[str]) -> str:
@@ -87,12 +92,13 @@ def made_from(edits: Iterable[str]) -> str:
     return _MADE_FROM + " ".join(sorted(set(edits)))
 
 
-def stand_in(damaged: Held, subject: str, shown: dict[str, Any]) -> Record:
-    """Takes the place of a record that cannot be read, and keeps the fields that the gallery has `shown`."""
+def stand_in(damaged: Held, subject: str, earlier: Sequence[Held], shown: dict[str, Any], suspended: bool) -> Change:
+    """Takes the place of a record that cannot be read, with what the gallery has `shown` since it merged that."""
     kind = "edit" if damaged.kind == "erase" and shown else damaged.kind  # an erased eye's records are wiped already
     fields = shown if damaged.kind in ("enrol", "edit") else {}
-    change = Change.model_construct(kind=kind, subject=subject, stamp=damaged.stamp, fields=fields)
-    return Record(damaged.id, damaged.author, change, (), b"", void=True)
+    ended = [own.id for own in earlier if own.kind == "revoke" and not suspended]
+    lifts = (*ended, made_from(own.id for own in earlier))
+    return Change.model_construct(kind=kind, subject=subject, stamp=damaged.stamp, fields=fields, lifts=lifts)
 
 
 def pack(change: Change, pictures: Iterable[bytes]) -> bytes:

@@ -46,13 +46,14 @@ def _of_person(
 ) -> Iterator[Draft]:
     holds = [cause for cause in person.details.get(HELD) or () if cause not in state.lifted]
     suspended = person.details.get("suspended") or holds
-    if suspended and (not state.revocations or holds or state.void_suspension or "suspended" in pending.insisted):
-        taken_over = [revocation.id for revocation in state.revocations if revocation.void]
-        yield Draft({"kind": "revoke", "lifts": (*holds, *taken_over)})
+    taken_over = (*holds, *state.unshared_revocations)
+    if suspended and (not state.revocations or taken_over or "suspended" in pending.insisted):
+        yield Draft({"kind": "revoke", "lifts": taken_over})
     known = Origins(database).of(person.id)
-    new = [entry for entry in Crops(database).of(person.id) if entry.crop not in known]
+    stored = Crops(database)
+    new = [entry for entry in stored.of(person.id) if entry.crop not in known and stored.sound_picture(entry)]
     ended = sorted(pending.insisted - fields.keys() - {"suspended"})  # the holds that were lifted here
-    lifts = ended if suspended else [*ended, *(revocation.id for revocation in state.revocations)]
+    lifts = ended if suspended else [*ended, *state.unshared_lifts, *(own.id for own in state.revocations)]
     is_new = not (state.fields or pending.erased_eyes or lifts)  # then the enrolment carries every field
     edits = [] if is_new else list(_edit(fields, state.fields, state, pending, lifts))
     # Their first details must outlive the enrolment that carries them, also for an edit that is undone later.

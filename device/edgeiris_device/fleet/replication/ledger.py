@@ -77,7 +77,8 @@ class Ledger:
         """None if it is erased, unknown or damaged."""
         wire = self._changes.wire(record_id)
         if wire and envelope.id_of(wire) != record_id:
-            self._changes.mark_damaged(record_id)
+            with self.database.writing():
+                self._review(self._changes.mark_damaged(record_id))
             return None
         return wire or None
 
@@ -151,7 +152,8 @@ class Ledger:
 
     def state(self, subject: str) -> State:
         member = self.member
-        return merge((self._opened(member, subject, held) for held in self._changes.about(subject)), self._zone())
+        held = self._changes.about(subject)
+        return merge((self._opened(member, subject, held, at) for at in range(len(held))), self._zone())
 
     def in_touch(self, at: float) -> None:
         """Note that this device was synced with the site at this time."""
@@ -159,13 +161,17 @@ class Ledger:
             now = time.time()  # neither another device's clock nor an earlier error may put it in the future
             self.database.set_setting(CONTACT, min(now, max(at, self.database.setting(CONTACT))))
 
-    def _opened(self, member: Member, subject: str, held: Held) -> Record:
+    def _opened(self, member: Member, subject: str, records: Sequence[Held], at: int) -> Record:
+        held = records[at]
+        void = member.roster.voids(held.author, held.id)
         try:
-            change, pictures = unpack(envelope.content_of(member, held.wire))
+            return Record(held.id, held.author, *unpack(envelope.content_of(member, held.wire)), held.wire, void)
         except FleetError:
             self._changes.mark_damaged(held.id)
-            return stand_in(held, subject, mirror.shared_fields(self.database, subject))
-        return Record(held.id, held.author, change, pictures, held.wire, member.roster.voids(held.author, held.id))
+        person = self._people.listed(subject)
+        suspended = not person or bool(person.details.get("suspended"))
+        change = stand_in(held, subject, records[:at], mirror.shared_fields(self.database, subject), suspended)
+        return Record(held.id, held.author, change, (), b"", void)
 
     def _zone(self) -> ZoneInfo | None:
         with suppress(DamagedRecord):
@@ -216,8 +222,11 @@ class Ledger:
                 self._record_local_changes(subject)
             yield
             for subject in self._show_all(subjects, added):
-                if self._is_kiosk:
-                    self._local.review(subject)
+                self._review(subject)
+
+    def _review(self, subject: str) -> None:
+        if self._is_kiosk:
+            self._local.review(subject)
 
     def _show_all(self, subjects: Iterable[str], added: mirror.OnCrop = lambda *_: None) -> set[str]:
         """Returns those that a kiosk should write a record about, so that every device shows the same."""
@@ -233,7 +242,8 @@ class Ledger:
             self._changes.erase(state.erased)
             waiting += mirror.show(self.database, subject, state, added, unsent)
             person = self._people.listed(subject)
-            if state.unsettled or state.void_erasures or state.void_suspension or (person and person.details.get(HELD)):
+            held = person and person.details.get(HELD)
+            if state.unsettled or state.void_erasures or state.unshared_revocations or held:
                 unsettled.add(subject)
         return unsettled
 
@@ -269,7 +279,7 @@ class Ledger:
 
     def _audit(self, change: Change, void: bool) -> None:
         audit = AuditLog(self.database)
-        if change.subject != SITE:
+        if change.subject != SITE and not (change.kind == "edit" and change.is_baseline):
             fields = sorted(change.fields) + ["suspended"] * (change.resumes or change.kind == "revoke")
             about = {"eye": change.eye} if change.kind in ("enrol", "erase") else {"fields": fields}
             audit.change(_EVENTS[change.kind], person=change.subject, **about)

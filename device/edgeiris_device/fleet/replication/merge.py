@@ -24,8 +24,9 @@ class State:
     erasures: list[Record]
     erased: list[str]  # the records that must be wiped
     lifted: frozenset[str]  # the revocations and holds that a trusted kiosk has ended, or taken over
+    unshared_lifts: list[str]  # the revocations that only a damaged record ends
     has_baseline: bool  # so the person outlives their last eye
-    # A device that lacks the void records, or lets the latest edit win as 0.2.0 does, would have these fields wrong.
+    # The fields that a device would have wrong if it lacked a record that stays here, or merged as 0.2.0 does.
     unsettled: frozenset[str]
 
     @property
@@ -39,8 +40,8 @@ class State:
         return [erasure.change for erasure in self.erasures if erasure.change not in repeated]
 
     @property
-    def void_suspension(self) -> bool:
-        return any(revocation.void for revocation in self.revocations)
+    def unshared_revocations(self) -> list[str]:
+        return [revocation.id for revocation in self.revocations if revocation.stays_here]
 
 
 def merge(records: Iterable[Record], zone: tzinfo | None) -> State:
@@ -60,7 +61,8 @@ def merge(records: Iterable[Record], zone: tzinfo | None) -> State:
         [record for record in ordered if record.change.kind == kind and record.id not in erased]
         for kind in ("enrol", "edit", "revoke", "erase")
     )
-    lifted = frozenset(name for record in edits + revocations if not record.void for name in record.change.lifts)
+    lifted = _lifted_by(record for record in edits + revocations if not record.void)
+    lifted_here = lifted - _lifted_by(record for record in edits + revocations if not record.stays_here)
     baselines = [edit for edit in edits if edit.change.is_baseline]
     fields, heads, unsettled = {}, {}, set()
     for field in {field for record in enrolments + edits for field in record.change.fields}:
@@ -75,13 +77,27 @@ def merge(records: Iterable[Record], zone: tzinfo | None) -> State:
             fields[field] = _rules([edit for edit in trusted if not edit.void], void, first + history)
         else:
             fields[field] = _value(field, void + trusted, zone)
-        heads[field] = [edit.id for edit in latest]
-        if void or (len(latest) > 1 and not same(field, fields[field], _value(field, latest[-1:], zone), zone)):
+        # Other devices cannot follow the line of edits through one that is damaged.
+        heads[field] = [edit.id for edit in (latest if all(edit.wire for edit in latest) else history)]
+        disputed = len(latest) > 1 and not same(field, fields[field], _value(field, latest[-1:], zone), zone)
+        if disputed or any(edit.stays_here for edit in latest):
             unsettled.add(field)
-    holding = [record for record in revocations if record.id not in lifted]
     return State(
-        fields, heads, enrolments, holding, erasures, sorted(erased), lifted, bool(baselines), frozenset(unsettled)
+        fields=fields,
+        heads=heads,
+        enrolments=enrolments,
+        revocations=[record for record in revocations if record.id not in lifted],
+        erasures=erasures,
+        erased=sorted(erased),
+        lifted=lifted,
+        unshared_lifts=[record.id for record in revocations if record.id in lifted_here],
+        has_baseline=bool(baselines),
+        unsettled=frozenset(unsettled),
     )
+
+
+def _lifted_by(records: Iterable[Record]) -> frozenset[str]:
+    return frozenset(name for record in records for name in record.change.lifts)
 
 
 def _heads(history: Sequence[Record]) -> list[Record]:

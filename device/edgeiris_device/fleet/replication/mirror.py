@@ -128,9 +128,12 @@ def _drop_crops(database: Database, subject: str, state: State) -> list[str]:
 
 def _add_crops(crops: Crops, origins: Origins, subject: str, state: State, added: OnCrop) -> None:
     stored = set(origins.of(subject).values())
-    for record in state.enrolments:
-        if record.id not in stored:
-            for picture in record.pictures:
+    # A backup that was made before an enrolment was sent sends it once more when it is restored.
+    known = {(own.change.eye, picture) for own in state.enrolments if own.id in stored for picture in own.pictures}
+    for record in (record for record in state.enrolments if record.id not in stored):
+        for picture in record.pictures:
+            if (record.change.eye, picture) not in known:
                 entry = crops.add(subject, str(record.change.eye), picture)
                 origins.add(entry.crop, record.id)
                 added(entry, picture)
+        known.update((record.change.eye, picture) for picture in record.pictures)

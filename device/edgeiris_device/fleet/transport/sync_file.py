@@ -28,7 +28,9 @@ def export(ledger: Ledger, path: Path) -> int:
     refuse_other_content(path, _MAGIC)
     ledger.collect_all()
     member = ledger.member
-    ids = [listed.id for listed in ledger.listing() if ledger.wire(listed.id)]
+    damaged = {listed.id for listed in ledger.listing() if not ledger.wire(listed.id)}
+    ledger.collect_all()  # a kiosk writes again what a damaged record held
+    ids = [listed.id for listed in ledger.listing() if not listed.erased and listed.id not in damaged]
     if not member.role:
         raise FleetError("this device is distrusted; pair it again, starting with edgeiris fleet request")
     made = 0.0 if Site(ledger.database).restored() else time.time()  # a restored device can vouch for nothing
