@@ -50,6 +50,7 @@ class Site:
                     self._people.put(person)
             if moves or old.groups.keys() != rules.groups.keys():
                 for person in regrouped(self._people.all(), old, rules, moves or {}):
+                    self._before_edit(person.id)
                     self._people.put(person)
             self._change(RULES, rules.model_dump(mode="json"), "rules", **{"moves": dict(moves)} if moves else {})
 
@@ -124,6 +125,7 @@ class Site:
                 self._suspend_here(person, changes["suspended"])
                 return
             ended = person.details.get(HELD) or [] if changes.get("suspended") is False else []
+            self._before_edit(person.id)
             self._people.update(name, changes | {HELD: None} if ended else changes, new_name)
             self._insist(person.id, [field for field in changes if field in LIMITS] + ended)
 
@@ -182,6 +184,11 @@ class Site:
                 self._people.update(person.name, {HELD: None})
             elif person.details.get("suspended"):
                 raise EdgeIrisError(f"a kiosk suspended {person.name!r}; resume them on one")
+
+    def _before_edit(self, person_id: str) -> None:
+        if self.fleet_role() and (person := self._people.with_id(person_id)):
+            limits = {field: person.details.get(field) or None for field in LIMITS if field != "suspended"}
+            LocalChanges(self._database).keep_recorded(person_id, limits)
 
     def _insist(self, subject: str, fields: list[str]) -> None:
         """A limit that is set to what it was still counts against another kiosk's change to it."""

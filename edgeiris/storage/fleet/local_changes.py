@@ -1,13 +1,18 @@
 """What this kiosk has yet to put in change records. The schema's triggers add a row for every change."""
 
+import json
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
+from edgeiris.errors import DamagedRecord
 from edgeiris.storage.database import Database
 
 # A row's `erased_eye` holds a side, nothing, or one of these marks.
 _INSISTED = "insisted:"
+_RECORDED = "recorded:"
 _REVIEW = "review"
 
 
@@ -19,11 +24,13 @@ class Pending:
     erased_eyes: frozenset[str]
     insisted: frozenset[str]  # what was set on purpose, even if to the value that it had
     changed: bool  # False if the subject is only up for review
+    recorded: dict[str, Any]  # their limits before these changes, where an edit kept them
 
 
 class LocalChanges:
     def __init__(self, database: Database) -> None:
         self._sql = database.sql
+        self._vault = database.vault
 
     def newest_subjects(self, count: int) -> set[str]:
         """The subjects of the last `count` changes."""
@@ -41,7 +48,19 @@ class LocalChanges:
         marks = {mark for mark, _ in rows}
         insisted = frozenset(mark.removeprefix(_INSISTED) for mark in marks if mark.startswith(_INSISTED))
         eyes = frozenset(marks & {"left", "right"})
-        return Pending(max(stamp for _, stamp in rows), eyes, insisted, marks != {_REVIEW})
+        recorded = {}
+        for mark in (mark.removeprefix(_RECORDED) for mark in marks if mark.startswith(_RECORDED)):
+            with suppress(DamagedRecord, ValueError):
+                recorded = json.loads(self._vault.open(f"recorded/{subject}", bytes.fromhex(mark)))
+        return Pending(max(stamp for _, stamp in rows), eyes, insisted, marks != {_REVIEW}, recorded)
+
+    def keep_recorded(self, subject: str, limits: dict[str, Any]) -> None:
+        """Call it before an edit. Erasing an eye wipes its record, which may be the only one with these limits."""
+        query = """SELECT 1 FROM changes WHERE subject = ?1
+            AND NOT EXISTS (SELECT 1 FROM touched WHERE subject = ?1 AND erased_eye LIKE ?2 || '%') LIMIT 1"""
+        if self._sql.value(query, subject, _RECORDED):
+            sealed = self._vault.seal(f"recorded/{subject}", json.dumps(limits).encode())
+            self._mark(subject, [_RECORDED + sealed.hex()], 0)
 
     def insist(self, subject: str, fields: Iterable[str]) -> None:
         self._mark(subject, [_INSISTED + field for field in fields], int(time.time() * 1000))

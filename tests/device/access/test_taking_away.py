@@ -18,6 +18,7 @@ from edgeiris_device.access.clock import Reading
 from edgeiris_device.access.rules import Access, Rules, refusal
 from edgeiris_device.access.stricter import stricter_rules
 from edgeiris_device.config.web import WebConfig
+from edgeiris_device.fleet import pairing
 from edgeiris_device.web.app import build_app
 from tests.device.fleet.paired import Device, rules
 from tests.library.storage.raw import damage
@@ -112,6 +113,13 @@ def test_a_stale_page_saves_nothing_but_can_suspend(device, api):
     assert api.put("/rules", json=second | {"holidays": ["2031-01-01"]}).status_code == 409
     assert api.put("/rules", json=saved | {"holidays": ["2031-01-01"]}).is_success
     assert device.site.rules().groups["staff"].hours == ("mon 08:00-12:00",)
+
+
+def test_sending_an_edit_to_the_fleet_leaves_its_version_as_it_was(device, api, tmp_path):
+    pairing.found(device.database, tmp_path / "authority", "kiosk")
+    path = f"/people/{device.people.named('ann').id}"
+    saved = api.patch(path, json={"suspended": False, "card": None}).json()
+    assert device.records() and api.get(path).json()["version"] == saved["version"]
 
 
 def test_a_group_takes_its_members_along_or_is_seen_to_leave_them(device, api, cli, tmp_path):

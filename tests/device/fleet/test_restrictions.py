@@ -124,6 +124,14 @@ def test_undoing_a_thief_keeps_what_he_took_and_nothing_that_he_gave(site):
     assert door.site.lockdown()
 
 
+def test_a_thief_cannot_erase_the_limits_with_the_eye_that_carried_them(site):
+    safe, stolen, _ = site.all
+    stolen.people.remove("ann", "left"), stolen.site.set_access("ann", {"valid_until": None})
+    stolen.stick_to(safe)
+    pairing.distrust(safe.ledger, site.authority, "kiosk1", 0, undo=True)
+    assert safe.people.named("ann").details["valid_until"] == "2031-12-31"
+
+
 def test_a_door_that_is_out_of_touch_takes_a_suspension_of_its_own(site, cli):
     kiosk, _, door = site.all
     door.database.set_setting(CONTACT, 0.0)

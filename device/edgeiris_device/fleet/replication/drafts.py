@@ -59,7 +59,7 @@ def _of_person(
     # Their first details must outlive the enrolment that carries them, also for an edit that is undone later.
     edits_limits = any(key in LIMITS for edit in edits for key in edit.change["fields"])
     if fields and not state.has_baseline and (pending.erased_eyes or edits_limits or not (state.enrolments or new)):
-        yield Draft({"kind": "edit", "fields": fields | state.fields, "stamp": BASELINE})
+        yield Draft({"kind": "edit", "fields": fields | pending.recorded | state.fields, "stamp": BASELINE})
     for eye in sorted(pending.erased_eyes):
         yield Draft({"kind": "erase", "eye": eye})
     yield from edits

@@ -106,7 +106,8 @@ def _person(database: Database, person_id: str) -> Person:
 
 
 def _version(person: Person) -> str:
-    return version_of([person.name, person.details])
+    """A fleet's merge drops the details that are empty, which changes nothing."""
+    return version_of([person.name, {key: value for key, value in person.details.items() if value}])
 
 
 def _states(database: Database, people: list[Person]) -> list[PersonState]:
