@@ -58,6 +58,6 @@ def conflicts(ledger: Ledger) -> Iterator[Conflict]:
     roster = ledger.member.roster
     sent = (record for author in roster.distrusted for record in Changes(database).by(author))
     for subject in sorted({record.subject for record in sent if record.id not in roster.honoured} & names.keys()):
-        if (state := ledger.state(subject)).unsettled or state.unshared_revocations:
+        if (state := ledger.reconciler.state(subject)).unsettled or state.unshared_revocations:
             text = f"what a distrusted kiosk took from {names[subject]!r} holds here, and no other kiosk knows of it"
             yield Conflict("distrusted", [names[subject]], f"{text}; fleet export here, and fleet import on a kiosk")

@@ -214,7 +214,7 @@ def test_damaged_people_and_rules_are_made_again_from_the_records(site):
         raw(device.folder, "UPDATE fleet SET merging = 1")  # damage sets off no trigger
         damage(device.folder, "people", "1"), damage(device.folder, "settings", "name LIKE 'rules%'")
         raw(device.folder, "UPDATE fleet SET merging = 0")
-        device.ledger.mend()
+        device.ledger.reconciler.mend()
     assert kiosk.state() == before
     assert door.refusal("ann") == "suspended"  # a suspension of the door's own may have been in it
     door.site.set_access("ann", {"suspended": False})

@@ -2,30 +2,22 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import TYPE_CHECKING, Any
-from zoneinfo import ZoneInfo
+from typing import TYPE_CHECKING
 
-from edgeiris.errors import DamagedRecord, EdgeIrisError
+from edgeiris.errors import EdgeIrisError
 from edgeiris.storage.audit import AuditLog, acting_as
 from edgeiris.storage.crops import Crops, Entry
 from edgeiris.storage.database import Database
-from edgeiris.storage.fleet.changes import Changes, Held, Listed, Revision
+from edgeiris.storage.fleet.changes import Changes, Listed, Revision
 from edgeiris.storage.fleet.local_changes import LocalChanges
-from edgeiris.storage.fleet.namesakes import Namesakes
-from edgeiris.storage.fleet.origins import Origins
 from edgeiris.storage.fleet.schema import SITE
-from edgeiris.storage.people import HELD, People
+from edgeiris.storage.people import People
 from edgeiris.storage.settings import RULES, SITE_LOCKDOWN, Setting
-from edgeiris_device.access.site import Site
-from edgeiris_device.fleet.replication import mirror
-from edgeiris_device.fleet.replication.change import SITE_FIELDS, Change, Record, pack, stand_in, unpack
-from edgeiris_device.fleet.replication.days import to_wire
-from edgeiris_device.fleet.replication.drafts import drafts
-from edgeiris_device.fleet.replication.merge import State, merge
+from edgeiris_device.fleet.replication.change import Change, Record, unpack
+from edgeiris_device.fleet.replication.reconciler import Reconciler
 from edgeiris_device.fleet.trust import envelope
 from edgeiris_device.fleet.trust.identity import FleetError
 from edgeiris_device.fleet.trust.member import Member
@@ -54,7 +46,7 @@ class Ledger:
         self._local = LocalChanges(database)
         self._people = People(database)
         self._member = Member.load(database)
-        self._is_kiosk = Site(database).fleet_role() == "kiosk"  # also while it is distrusted
+        self.reconciler = Reconciler(database, lambda: self.member)
 
     @property
     def member(self) -> Member:
@@ -78,7 +70,7 @@ class Ledger:
         wire = self._changes.wire(record_id)
         if wire and envelope.id_of(wire) != record_id:
             with self.database.writing():
-                self._review(self._changes.mark_damaged(record_id))
+                self.reconciler.review(self._changes.mark_damaged(record_id))
             return None
         return wire or None
 
@@ -94,10 +86,7 @@ class Ledger:
         subjects = self._local.newest_subjects(_SUBJECTS_AT_ONCE)
         if not subjects or self.member.role != "kiosk":
             return False
-        with self._changes.merging():
-            for subject in subjects:
-                self._record_local_changes(subject, reviews_too=True)
-            self._show_all(subjects)
+        self.reconciler.record(subjects)
         return True
 
     def collect_all(self) -> None:
@@ -134,7 +123,7 @@ class Ledger:
             keys = tuple(dict.fromkeys([*old.site_keys, *roster.site_keys(old.identity)]))
             authors = roster.distrusted.keys() - old.roster.distrusted.keys()
             void = [own for author in authors for own in self._changes.by(author) if own.id not in roster.honoured]
-            with self._merging({record.subject for record in void}):
+            with self.reconciler.merging({record.subject for record in void}):
                 replace(old, signed_roster=signed, site_keys=keys).save(self.database)
                 self._changes.set_roster_version(roster.version)
                 self._changes.forget(record.id for record in void if record.kind == "enrol")
@@ -143,40 +132,11 @@ class Ledger:
             self.database.scrub()
         return True
 
-    def mend(self) -> None:
-        """Make again from the records whatever the gallery cannot read."""
-        site_is_sound = mirror.shared_fields(self.database, SITE).keys() == set(SITE_FIELDS)
-        if damaged := self._people.damaged() + [SITE] * (not site_is_sound):
-            with self._merging(set(damaged)):
-                pass
-
-    def state(self, subject: str) -> State:
-        member = self.member
-        held = self._changes.about(subject)
-        return merge((self._opened(member, subject, held, at) for at in range(len(held))), self._zone())
-
     def in_touch(self, at: float) -> None:
         """Note that this device was synced with the site at this time."""
         with self.database.writing():
             now = time.time()  # neither another device's clock nor an earlier error may put it in the future
             self.database.set_setting(CONTACT, min(now, max(at, self.database.setting(CONTACT))))
-
-    def _opened(self, member: Member, subject: str, records: Sequence[Held], at: int) -> Record:
-        held = records[at]
-        void = member.roster.voids(held.author, held.id)
-        try:
-            return Record(held.id, held.author, *unpack(envelope.content_of(member, held.wire)), held.wire, void)
-        except FleetError:
-            self._changes.mark_damaged(held.id)
-        person = self._people.listed(subject)
-        suspended = not person or bool(person.details.get("suspended"))
-        change = stand_in(held, subject, records[:at], mirror.shared_fields(self.database, subject), suspended)
-        return Record(held.id, held.author, change, (), b"", void)
-
-    def _zone(self) -> ZoneInfo | None:
-        with suppress(DamagedRecord):
-            return Site(self.database).zone()
-        return None
 
     def _receive(self, records: Sequence[Record]) -> int:
         """They are all of one kind."""
@@ -193,14 +153,14 @@ class Ledger:
                 arrived[entry.person_id, entry.side] = entry, templates[picture]
 
         self._find_twins_of({record.change.subject for record in records if record.change.kind == "erase"})
-        with self._merging({record.change.subject for record in records}, added):
+        with self.reconciler.merging({record.change.subject for record in records}, added):
             member = self.member
             for record in records:
                 void = member.roster.voids(record.author, record.id)
-                if not (void and record.pictures) and self._insert(record.author, record.change, record.wire):
+                if not (void and record.pictures) and self.reconciler.insert(record.author, record.change, record.wire):
                     with acting_as(f"kiosk:{member.name_of(record.author)}"):
                         self._audit(record.change, void)
-        if self._is_kiosk and arrived:  # a door has nobody to show them to, and looks only before an erasure
+        if self.reconciler.is_kiosk and arrived:  # a door has nobody to show them to, and looks only before an erasure
             self._find_twins(*zip(*arrived.values(), strict=True))
         return len(records)
 
@@ -213,69 +173,6 @@ class Ledger:
                 self._finder().search(entries, probes)
         except EdgeIrisError as error:  # an erasure does not wait for a model that will not load
             _log.warning("eyes with two names cannot be looked for: %s", error)
-
-    @contextmanager
-    def _merging(self, subjects: set[str], added: mirror.OnCrop = lambda *_: None) -> Iterator[None]:
-        """A transaction in which the subjects' records change. Local changes to them become records first."""
-        with self._changes.merging():
-            for subject in subjects:
-                self._record_local_changes(subject)
-            yield
-            for subject in self._show_all(subjects, added):
-                self._review(subject)
-
-    def _review(self, subject: str) -> None:
-        if self._is_kiosk:
-            self._local.review(subject)
-
-    def _show_all(self, subjects: Iterable[str], added: mirror.OnCrop = lambda *_: None) -> set[str]:
-        """Returns those that a kiosk should write a record about, so that every device shows the same."""
-        unsettled = set()
-        waiting = [*Namesakes(self.database).ids(), *subjects]  # a namesake's name may have come free
-        while waiting:
-            subject = waiting.pop()
-            unsent = not self._record_local_changes(subject)
-            state = self.state(subject)
-            if namesake := "name" in state.fields and self._people.id_named(state.fields["name"]):
-                # The namesake may be about to get a suffix, and their records must hold the name as it was typed.
-                self._record_local_changes(namesake)
-            self._changes.erase(state.erased)
-            waiting += mirror.show(self.database, subject, state, added, unsent)
-            person = self._people.listed(subject)
-            held = person and person.details.get(HELD)
-            if state.unsettled or state.void_erasures or state.unshared_revocations or held:
-                unsettled.add(subject)
-        return unsettled
-
-    def _record_local_changes(self, subject: str, reviews_too: bool = False) -> bool:
-        """False if the subject has local changes that must wait, as this kiosk is distrusted until paired again.
-
-        A review waits for `collect`, as the records that would settle it may be arriving.
-        """
-        pending = self._local.to(subject)
-        if not pending or not (pending.changed or reviews_too):
-            return True
-        if self.member.role != "kiosk":
-            return False
-        state = self.state(subject)
-        first_stamp = max(self._changes.latest_stamp(subject) + 2, pending.stamp)
-        for stamp, draft in enumerate(list(drafts(self.database, subject, state, pending)), first_stamp):
-            pictures = [Crops(self.database).picture(entry) for entry in draft.crops]
-            given: dict[str, Any] = {"stamp": stamp} | draft.change
-            given["fields"] = to_wire(given.get("fields", {}), self._zone())
-            change = Change(subject=subject, sizes=tuple(map(len, pictures)), **given)
-            wire = envelope.seal(self.member, envelope.CHANGE, pack(change, pictures))
-            self._insert(self.member.id, change, wire)
-            for entry in draft.crops:
-                Origins(self.database).add(entry.crop, envelope.id_of(wire))
-        if state.unsettled:
-            about = {} if subject == SITE else {"person": subject}
-            AuditLog(self.database).change("conflict", **about, fields=sorted(state.unsettled))
-        self._local.clear(subject)
-        return True
-
-    def _insert(self, author: str, change: Change, wire: bytes) -> bool:
-        return self._changes.add(Held(envelope.id_of(wire), author, change.kind, change.stamp, wire), change.subject)
 
     def _audit(self, change: Change, void: bool) -> None:
         audit = AuditLog(self.database)

@@ -125,7 +125,7 @@ class Sync:
         role, silence = ledger.member.role, abs(time.time() - ledger.database.setting(CONTACT))
         if time.monotonic() >= self._mend_at:
             self._mend_at = time.monotonic() + _MEND_SECONDS
-            ledger.mend()
+            ledger.reconciler.mend()
         problem = Site(ledger.database).closed() if role else "this device is distrusted; pair it again"
         if not problem and silence > self._config.patience and (role == "door" or self._config.broker):
             cause = self._problem or ("it is behind the broker" if self._config.broker else "import a newer file")
