@@ -5,6 +5,7 @@ moving or cutting out records shows. People appear only by opaque id.
 import getpass
 import json
 import math
+import operator
 import os
 import time
 from collections.abc import Iterator, Sequence
@@ -101,7 +102,9 @@ class AuditLog:
         number = number if beyond is None else beyond
         page = _FIRST_PAGE
         open_ = self._database.vault.open
-        while rows := self._sql.rows(query, number, since, until, page):
+        # SQLite trusts its own order, so after a damaged number it gives rows that were passed, without end.
+        ahead = operator.lt if newest_first else operator.gt
+        while rows := [row for row in self._sql.rows(query, number, since, until, page) if ahead(row[0], number)]:
             for number, at, sealed in rows:
                 try:
                     content = open_(_label(number, at), sealed)

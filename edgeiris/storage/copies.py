@@ -54,6 +54,12 @@ class Copies:
     def wipe(self, erased: Collection[Erased]) -> None:
         self._erase(lambda _: erased)
 
+    def catch_up(self, erased: Collection[Erased]) -> None:
+        """Finish an erasure that a kill cut short. As nothing is newly erased, a damaged copy stays."""
+        for folder in self.all():
+            with suppress(GalleryError), closing(Connection(folder / FILE_NAME)) as sql:
+                _erase_from(sql, erased)
+
     def forget(self, name: str, eye: str | None = None) -> bool:
         """Erase by name, as somebody who was enrolled again has another id in a copy. True if any copy had them."""
 

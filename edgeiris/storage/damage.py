@@ -57,4 +57,4 @@ def _opens(read: Callable[..., object], *arguments: object) -> bool:
 
 def _some(things: list[str]) -> str:
     more = f" and {len(things) - _NAMED:,} more" if len(things) > _NAMED else ""
-    return ", ".join(things[:_NAMED]) + more
+    return ", ".join(map(str, things[:_NAMED])) + more

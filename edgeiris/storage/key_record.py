@@ -29,14 +29,16 @@ def unlock(sql: Connection, key_file: Path) -> Vault:
 
 
 def unlock_with(sql: Connection, key: bytes, source: str) -> Vault:
-    if not (rows := sql.rows("SELECT salt, sealed FROM vault")):
+    if not (rows := sql.rows("SELECT salt, sealed FROM vault WHERE typeof(salt) = 'blob'")):
         raise GalleryError(f"{sql.path}: its key record is missing; restore a backup")
     salt, sealed = rows[0]
     vault = Vault.of_key(key, salt)
     try:
         root = vault.open(_LABEL, sealed)
     except GalleryError:
-        raise GalleryError(f"{source}: wrong key for {sql.path}; name the right one with --key-file") from None
+        raise GalleryError(
+            f"{source}: wrong key for {sql.path}; name the right one with --key-file, or restore a backup"
+        ) from None
     return Vault(root) if root else vault
 
 

@@ -3,6 +3,8 @@
 import time
 from dataclasses import dataclass
 
+from edgeiris.storage.database import Database
+from edgeiris.storage.erasures import Erasures
 from edgeiris_device.access.clock import Reading
 from edgeiris_device.access.site import Site
 from edgeiris_device.config.terminal import Config
@@ -31,6 +33,7 @@ class Chores:
         self._health = Health()
         self._retention = Retention()
         self._loaded: Loaded | None = None
+        self._copies_checked = False
         self._read_at = 0.0
         self._retention_at = 0.0
 
@@ -50,11 +53,18 @@ class Chores:
             site = Site(loaded.gallery.database)
             self.site = SiteState(site.lockdown(), site.fleet_role())
             loaded.catch_up()
+            self._finish_erasures(loaded.gallery.database)
             self._apply_retention(loaded, self._clock.read(loaded.gallery))
         except Exception as error:  # whatever was read, the exit button must outlive it
             problem = str(error) or repr(error)
         self._health = Health.of("gallery", problem) | _fleet_health(loaded.config, self.site)
         self._read_at = time.monotonic() + _READ_SECONDS
+
+    def _finish_erasures(self, database: Database) -> None:
+        if not self._copies_checked and database.copies.all():
+            # Only whole people: an eye that was erased may have been enrolled again before the copy was made.
+            database.copies.catch_up([own for own in Erasures(database).all() if not own[1]])
+        self._copies_checked = True
 
     def _apply_retention(self, loaded: Loaded, now: Reading) -> None:
         if time.monotonic() < self._retention_at:

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from edgeiris.errors import GalleryError
 from edgeiris.formats.destination import refuse_other_content
 from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.damage import damage_in
@@ -35,8 +36,11 @@ def back_up(database: Database, path: Path, progress: Progress | None = None) ->
         refuse_other_content(path := path.with_name(f"{path.name}.damaged"), backup_file.MAGICS)
     with scratch(home) as snapshot, replacing(path, 0o600) as file:
         made, key = time.time(), new_key()
-        database.copy_to(snapshot / FILE_NAME)
-        adopt(snapshot, database.vault.root, key.strip())
+        try:
+            database.copy_to(snapshot / FILE_NAME)
+            adopt(snapshot, database.vault.root, key.strip())
+        except GalleryError as error:
+            raise GalleryError(f"nothing was saved: {damage[0] if damage else error}") from None
         files: dict[str, Path | bytes] = {KEY_NAME: key, FILE_NAME: snapshot / FILE_NAME}
         if (home / PANEL_KEY).exists():
             files[PANEL_KEY] = unsealed(home / PANEL_KEY)

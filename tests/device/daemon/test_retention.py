@@ -4,8 +4,10 @@ from contextlib import closing
 
 import pytest
 
+from edgeiris import Gallery
 from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.database import Database
+from edgeiris.storage.people import People
 from edgeiris_device.access.clock import MARK, Clock, Reading
 from edgeiris_device.access.site import Site
 from edgeiris_device.config.terminal import AuditConfig, read_config
@@ -14,6 +16,7 @@ from edgeiris_device.daemon.retention import Retention, days_behind
 from edgeiris_device.decision.loaded import Loaded
 from edgeiris_device.decision.site_clock import SiteClock
 from tests.device.daemon.rig import CONFIG
+from tests.library.storage.raw import raw
 from tests.stored.test_stored import STORED
 
 DAY, NOW = 86400, time.time()
@@ -75,3 +78,13 @@ def test_the_copy_from_an_upgrade_goes_when_the_daemon_has_run_for_a_day_in_all(
         assert (home / "before-upgrade").exists()
         run(database, 301, 0.5)
         assert not (home / "before-upgrade").exists()
+
+
+def test_the_daemon_finishes_an_erasure_that_a_kill_kept_from_the_copies(home, recognizer, tmp_path):
+    zipfile.ZipFile(STORED / "gallery-format-1.zip").extractall(home)
+    (tmp_path / "door.toml").write_text(CONFIG)
+    with Gallery(home, recognizer, derive=False) as gallery:
+        people = People(gallery.database)
+        people.delete(people.named("bob").id)
+        Chores(SiteClock(Clock())).run(Loaded(read_config(tmp_path / "door.toml"), recognizer, gallery))
+    assert raw(home / "before-upgrade", "SELECT count(*) FROM people") == [(1,)]

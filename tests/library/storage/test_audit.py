@@ -1,4 +1,5 @@
 from contextlib import closing
+from itertools import islice
 
 import pytest
 from hypothesis import given
@@ -89,3 +90,22 @@ def test_runs_subtract_as_sets_do(starts, others):
 
     runs = [(4 * start, 4 * start + 2) for start in starts]
     assert numbers(without(runs, others)) == sorted({*numbers(runs)} - {*numbers(others)})
+
+
+@pytest.mark.parametrize("newest_first", [False, True])
+@pytest.mark.parametrize(("number", "flipped_to"), [(3, 19), (4, 0), (2, 6)])
+def test_a_flipped_bit_in_a_records_number_does_not_send_a_search_round_for_ever(
+    home, newest_first, number, flipped_to
+):
+    with closing(Database(home)) as database:
+        for _ in range(5):
+            AuditLog(database).append("decision", 0.5)
+    ((sealed,),) = raw(home, f"SELECT sealed FROM audit WHERE number = {number}")
+    content = bytearray((home / "gallery.db").read_bytes())
+    at = content.index(sealed) - 8 - 5  # before the time and the row's header
+    content[content.rindex(number, 0, at + 1)] = flipped_to
+    (home / "gallery.db").write_bytes(content)
+    with closing(Database(home)) as database:
+        found = list(islice(AuditLog(database).records(newest_first=newest_first, show_damaged=True), 50))
+        assert len(found) < 10 and len({own["number"] for own in found if own["event"] == "decision"}) == 4
+        assert AuditLog(database).lost() == [(number, number)]
