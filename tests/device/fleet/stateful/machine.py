@@ -64,7 +64,7 @@ class Fleet(RuleBasedStateMachine):
     def begin(self, access, second):
         self.enrol(0, "ann", "ann", "left", *access[0], None)
         self.enrol(1, "bo", second, "left", *access[1], None)
-        self.sync(0, 1, None), self.sync(1, 2, None)
+        self.sync(0, 1, None), self.sync(1, 0, None), self.sync(1, 2, None)
         for device in range(3):
             self.back_up(device)
 
@@ -94,6 +94,12 @@ class Fleet(RuleBasedStateMachine):
     @rule(kiosk=kiosks, pick=picks, day=last_days, crash=crashes)
     def set_last_day(self, kiosk, pick, day, crash):
         self.edit(self.devices[kiosk], pick, "last day", {"valid_until": day}, crash)
+
+    @rule(pick=picks, both=st.lists(st.tuples(groups, last_days), min_size=2, max_size=2), then=kiosks)
+    def edit_at_both_kiosks(self, pick, both, then):
+        for kiosk, (own_groups, day) in enumerate(both):
+            self.set_groups(kiosk, pick, own_groups, None), self.set_last_day(kiosk, pick, day, None)
+        self.carry_a_stick_round(then, None)
 
     @rule(device=devices, pick=picks, on=st.booleans(), crash=crashes)
     def suspend_or_resume(self, device, pick, on, crash):
