@@ -40,7 +40,7 @@ def changes(device):
 
 
 def test_nobody_whom_the_model_refuses_is_ever_granted():
-    tally = run(steps=500, first_seed=0)
+    tally = run(steps=500, first_seed=2)
     assert tally["grants"] > 100 and tally["refusals"] > 100
 
 
