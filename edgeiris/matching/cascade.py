@@ -36,6 +36,7 @@ class Compared:
 class Cascade:
     calibration: Calibration
     runner: Runner
+    knows_rooms: bool = False  # the networks were trained on eyes that mirror one
 
     def by_code(self, probe: Template, codes: Array) -> Compared:
         if not len(codes):
@@ -110,15 +111,14 @@ class Cascade:
         """The evidence of each pair: a probe, and the code and the rest of another template."""
         wary, doubts = np.array([room.between(probe, other.reflection) for probe, _, other in pairs]).reshape(-1, 2).T
         evidence, suspect = room.discounted(by_code, wary), self._suspect(by_code, wary)
-        # Some of a room is left. It can fool the pair network, so that one's say is taken off: it can only object.
-        allowance = max(self.calibration.pair_weight, _LEFT_OVER)
+        # What is left of a room fools a pair network that has seen none. Its say is taken off, so it can only object.
+        allowance = _LEFT_OVER if self.knows_rooms else max(self.calibration.pair_weight, _LEFT_OVER)
         strips: dict[int, Pair] = {}
         for at, (probe, other_code, other) in enumerate(pairs):
             pair = probe.strip, other.strip, int(rotations[at])
             if suspect[at]:
-                share, rests = room.borne_out(probe, other_code, *pair[1:], wary[at])
+                share = room.borne_out(probe, other_code, *pair[1:], wary[at])
                 evidence[at] = min(share * by_code[at] - wary[at] * allowance, by_code[at])
-                pair = rests if evidence[at] < by_code[at] else pair
             evidence[at] -= doubts[at]
             if evidence[at] >= self.calibration.gate:
                 strips[at] = pair

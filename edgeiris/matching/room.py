@@ -10,7 +10,7 @@ import numpy as np
 
 from edgeiris.arrays import Array
 from edgeiris.matching.code import PADDING_BITS
-from edgeiris.matching.pair import Pair, rotated_strip
+from edgeiris.matching.pair import rotated_strip
 from edgeiris.pipeline import unwrap
 from edgeiris.pipeline.encode import COLUMNS, RINGS
 from edgeiris.pipeline.quality import usable_bits
@@ -32,7 +32,7 @@ _MANY = 100  # templates
 _STILL_DOUBTED = ((0.3, 0.42, 0.55, 0.7), (0, 0.7, 0.9, 4))  # the most that signs then count for, by the share hidden
 _SET_ASIDE = 0.4  # of a pair's bits, with those that witnesses have hidden
 _LEAST_SET_ASIDE = (0.27, 0.15)  # beyond those: with a few witnesses, and with many
-_NEEDED = (0.43, 0.85)  # the rest's evidence as a share of what is granted: with no sign of a room, and with a sure one
+_NEEDED = (0.4, 0.9)  # the rest's evidence as a share of what is granted: with no sign of a room, and with a sure one
 _BRIGHT_NEARBY = (3, 5)
 _DISCOUNT = 0.3
 _SECTORS = 8
@@ -79,11 +79,14 @@ def between(probe: Template, reflection: Reflection | None) -> tuple[float, floa
 
     Where the other's reflection is unknown, it is taken to be the probe's.
     """
-    sureness, doubt = probe.reflection.with_other(reflection or probe.reflection)
+    ours, theirs = probe.reflection, reflection or probe.reflection
+    (sureness, doubt), aligned = ours.with_other(theirs), ours.aligned(theirs)
     witnessed = min(probe.shared / _WITNESSED, 1)
     if witnessed == 1 and probe.well_witnessed:  # the witnesses know better than the signs how far the room reaches
-        return _WELL_WITNESSED, max(probe.doubt, min(doubt, float(np.interp(probe.shared, *_STILL_DOUBTED))))
-    return max(sureness, witnessed), max(doubt, probe.doubt)
+        wary, doubt = _WELL_WITNESSED, min(doubt, float(np.interp(probe.shared, *_STILL_DOUBTED)))
+    else:
+        wary = max(sureness, witnessed)
+    return aligned * wary, max(aligned * doubt, probe.doubt)
 
 
 def discounted(evidence: Array, wary: Array) -> Array:
@@ -91,8 +94,8 @@ def discounted(evidence: Array, wary: Array) -> Array:
     return np.asarray(evidence * (1 - _DISCOUNT * wary))
 
 
-def borne_out(probe: Template, code: Array, strip: Array, rotation: int, wary: float) -> tuple[float, Pair]:
-    """The share of a pair's evidence that holds away from where both are bright, and the strips for the pair network.
+def borne_out(probe: Template, code: Array, strip: Array, rotation: int, wary: float) -> float:
+    """The share of a pair's evidence that holds away from where both are bright.
 
     A reflection only adds light, and lies in one place. Two pictures of one iris agree in the other places too.
     """
@@ -106,8 +109,7 @@ def borne_out(probe: Template, code: Array, strip: Array, rotation: int, wary: f
     cells = bright > bright.ravel()[order[np.searchsorted(counts, kept * counts[-1])]]
     whole, rest = (net[part].sum() / np.sqrt(compared[part].sum() + PADDING_BITS) for part in (..., ~cells))
     trust = 1 / np.interp(wary, (0, 1), _NEEDED)
-    share = float(trust * rest / max(whole, 1e-6))
-    return share, (strip_without(probe.strip, cells), strip_without(strip, np.roll(cells, rotation, 0)), rotation)
+    return float(trust * rest / max(whole, 1e-6))
 
 
 def all_round(probe: Array, code: Array, rotation: int) -> bool:
@@ -133,11 +135,8 @@ def agreement(probe: Array, codes: Array, rotations: Array) -> tuple[Array, Arra
 def without(probe: Template, cells: Array) -> Template:
     """Signs are cleared too, as under a lid, so that screening passes over them."""
     kept = np.where(cells, np.uint8(0), np.uint8(255)).view(np.uint64).ravel()
-    return replace(probe, code=probe.code & kept, strip=strip_without(probe.strip, cells))
-
-
-def strip_without(strip: Array, cells: Array) -> Array:
-    return np.asarray(strip * ~cells.T.repeat(unwrap.ROWS // RINGS, 0).repeat(unwrap.COLUMNS // COLUMNS, 1))
+    pixels = cells.T.repeat(unwrap.ROWS // RINGS, 0).repeat(unwrap.COLUMNS // COLUMNS, 1)
+    return replace(probe, code=probe.code & kept, strip=probe.strip * ~pixels)
 
 
 def _around(cells: Array, size: tuple[int, int]) -> Array:

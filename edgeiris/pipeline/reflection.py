@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import struct
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import cv2
 import numpy as np
@@ -19,18 +19,19 @@ _RADIUS, _SIDE = 48, 96  # of the iris in the view, and of the view
 _MIDDLE, _CELLS = np.s_[16:80, 16:80], 32  # the part of the view that holds the pupil, and the side of its copy
 _TISSUE = 100  # the iris's brightness in the view, so that the levels below are percentages of it
 _GLINT, _GLARE = 115, 190  # the camera's own lamps, on the pupil and on the iris
-_CLIP, _UNIT = 6, 20  # the pupil's detail is clipped, so that a speck of dust proves nothing, and kept in 20ths
-_FEWEST_CELLS, _AMPLE_PIXELS = 8, 150
+_CLIP, _UNIT = 3, 40  # the pupil's detail is clipped, so that a speck of dust proves nothing, and kept in 40ths
+_FINE, _COARSE = 7, 11  # pixels round detail. The halo of the camera's own lamps has little of the fine kind
+_FEWEST_CELLS, _FEWEST_PIXELS, _AMPLE_PIXELS = 8, 20, 150
 
 # A sign counts from its first level, which few plain pictures reach, and in full from its second.
-_IN_PUPIL = (1.4, 2.3)
+_IN_PUPIL = (0.7, 1.15)
 _EDGES = (9.5, 14.0)
 _LAMPS, _PLAIN_LAMPS = (3.5, 6.0), (7.0, 11.0)  # in both pictures, and in either
-# Two signs together show a room all over the iris: how many times as much detail its busiest part has as its calmest,
-# and the calmest part of it or of the pupil, as a share of the pupil's mean. A very even iris needs less of the second.
-_COVERS = (((2.5, 2.0), (0.55, 0.7)), ((1.9, 1.7), (0.35, 0.5)))
+_LIKE_PUPIL, _EVEN_IRIS, _EVEN_PUPIL = (0.5, 0.75), (2.8, 1.6), (0.62, 0.72)  # see `Spread`
 
-_ALL_OVER = 1.6  # evidence that a room over the whole iris can account for, for each level of it in the pupil
+_FAINTEST, _ALL_OVER = 0.55, 4.0  # evidence that a room all over the iris gives, for each level in the pupil above this
+# A room keeps its place as a pupil widens, but the tissue moves, so less of the room lines up in two such codes.
+_DILATIONS, _ALIGNED = (0.02, 0.14), (1.0, 0.4)
 _BUSY = 0.035  # of the view's brightness: the steps that a strong room leaves in the pupil
 _STRONG = 3.2  # the pupil's mean detail from which a picture can be beyond use
 _STRONGER, _COVER, _EVEN = (5.5, 7.5), (1.0, 0.2), (1.55, 2.3)  # more of it needs less cover, and less evenness
@@ -39,7 +40,24 @@ _NOISE = 1.2  # the pupil's detail that noise gives, for each level of the fines
 _ROUND_LAMP = np.zeros((11, 11), np.uint8)
 _ROUND_LAMP[[0, 10, 5, 5, 1, 1, 9, 9], [5, 5, 0, 10, 2, 8, 2, 8]] = 1
 _SPECK, _RIM, _HALO = (np.ones((side, side), np.uint8) for side in (2, 7, 9))
-_LAYOUT = struct.Struct("<4d")
+_LAYOUT = struct.Struct("<7d")
+
+
+@dataclass(frozen=True)
+class Spread:
+    """How detail is spread over an eye. A room that lies all over it leaves no part calm."""
+
+    like_pupil: float = 0.0  # the detail in the iris's calmest part ÷ the pupil's mean
+    unevenness: float = 4.0  # that in the iris's busiest part ÷ that in its calmest
+    even_pupil: float = 0.0  # that in the pupil's calmest part ÷ its mean
+
+    @property
+    def cover(self) -> float:
+        """From 0 to 1: how surely what is in the pupil lies over the whole iris too."""
+        return math.prod(map(_between, astuple(self), (_LIKE_PUPIL, _EVEN_IRIS, _EVEN_PUPIL)))
+
+    def with_other(self, other: Spread) -> Spread:
+        return Spread(*(math.sqrt(ours * theirs) for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,28 +67,38 @@ class Reflection:
     pupil: Array  # int8: the detail in the pupil, which is black and so shows only what is mirrored; 0 where unknown
     edges: float
     lamps: float
-    cover: float  # from 0 to 1: how surely what is in the pupil lies over the whole iris too
     strength: float  # from 0 to 1: how surely this picture alone shows a room
+    dilation: float
+    spread: Spread
 
     def with_other(self, other: Reflection) -> tuple[float, float]:
         """How surely the two show one room, from 0 to 1; and the evidence that it may account for all over the iris."""
         in_pupils = _shared(self.pupil, other.pupil)
         sureness = max(
-            _between(in_pupils, _IN_PUPIL),
+            _sign(in_pupils),
             _between(min(self.edges, other.edges), _EDGES),
             _between(min(self.lamps, other.lamps), _LAMPS),
             _between(max(self.lamps, other.lamps), _PLAIN_LAMPS),
         )
-        cover = ((self.cover + other.cover) / 2) ** 1.5  # a slight sign is common beside an ordinary window
-        return sureness, cover * _ALL_OVER * max(in_pupils - _IN_PUPIL[0], 0)
+        beyond = max((in_pupils or 0) - _FAINTEST, 0)
+        return sureness, self.spread.with_other(other.spread).cover * _ALL_OVER * beyond
+
+    def aligned(self, other: Reflection) -> float:
+        """Up to 1: how much of a room would lie in the same cells of both codes."""
+        return float(np.interp(abs(self.dilation - other.dilation), _DILATIONS, _ALIGNED))
 
     def to_bytes(self) -> bytes:
-        return _LAYOUT.pack(self.edges, self.lamps, self.cover, self.strength) + self.pupil.tobytes()
+        numbers = self.edges, self.lamps, self.strength, self.dilation, *astuple(self.spread)
+        return _LAYOUT.pack(*numbers) + self.pupil.tobytes()
 
     @classmethod
-    def from_bytes(cls, content: bytes) -> Reflection:
+    def from_bytes(cls, content: bytes) -> Reflection | None:
+        """None for what an earlier release stored."""
+        if len(content) != _LAYOUT.size + _CELLS**2:
+            return None
+        edges, lamps, strength, dilation, *spread = _LAYOUT.unpack_from(content)
         pupil = np.frombuffer(content, np.int8, offset=_LAYOUT.size).reshape(_CELLS, _CELLS)
-        return cls(pupil, *_LAYOUT.unpack_from(content))
+        return cls(pupil, edges, lamps, strength, dilation, Spread(*spread))
 
 
 class Cornea:
@@ -87,11 +115,11 @@ class Cornea:
             view, pupil, shown = self._parts()
             tissue = cv2.erode(shown, _RIM)
             cells = _cells(view[_MIDDLE], pupil[_MIDDLE])
-            in_pupil = _between(_amplitude(cells, cells), _IN_PUPIL)
+            in_pupil = _sign(_amplitude(cells, cells))
             edges, lamps = _edges(view, tissue), _lamps(view, shown)
-            cover = _cover(view, pupil, tissue)[0] if in_pupil else 0.0
             strength = max(in_pupil, _between(edges, _EDGES), _between(lamps, _LAMPS))
-            self._reflection = Reflection(cells, edges, lamps, cover, strength)
+            dilation = self._eye.pupil.radius / self._eye.iris.radius
+            self._reflection = Reflection(cells, edges, lamps, strength, dilation, _spread(view, pupil, tissue))
         return self._reflection
 
     def outshines_iris(self, few_bits: bool) -> bool:
@@ -105,9 +133,9 @@ class Cornea:
         detail = cv2.mean(np.abs(_detail(smooth[_MIDDLE], pupil[_MIDDLE])), pupil[_MIDDLE])[0]
         if detail < math.hypot(_STRONG, _NOISE * cv2.mean(cv2.absdiff(view, smooth), pupil)[0]):
             return False
-        cover, unevenness = _cover(smooth, pupil, cv2.erode(shown, _RIM))
+        spread = _spread(smooth, pupil, cv2.erode(shown, _RIM))
         least_cover, most_unevenness = (np.interp(detail, _STRONGER, levels) for levels in (_COVER, _EVEN))
-        return few_bits or bool(cover >= least_cover and unevenness < most_unevenness)
+        return few_bits or bool(spread.cover >= least_cover and spread.unevenness < most_unevenness)
 
     def _pupil_is_busy(self) -> bool:
         """A quick test that most plain pictures fail."""
@@ -144,24 +172,29 @@ class Cornea:
 def _cells(view: Image, pupil: Image) -> Array:
     detail, known = (
         cv2.resize(plane, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA)
-        for plane in (_detail(view, pupil), pupil.astype(np.float32))
+        for plane in (_detail(view, pupil, _FINE).clip(-_CLIP, _CLIP), pupil.astype(np.float32))
     )
-    steps = np.minimum(np.abs(detail), _CLIP) * _UNIT + 1
+    steps = np.abs(detail) * _UNIT + 1
     return np.asarray(np.copysign(steps, detail) * (known == 1), np.int8)
 
 
-def _shared(first: Array, second: Array) -> float:
+def _shared(first: Array, second: Array) -> float | None:
     """The amplitude of what two pupils both show, where one may have moved by a cell."""
     moved = np.lib.stride_tricks.sliding_window_view(cv2.copyMakeBorder(first, 1, 1, 1, 1, 0), first.shape)
     return _amplitude(moved, second)
 
 
-def _amplitude(firsts: Array, second: Array) -> float:
+def _amplitude(firsts: Array, second: Array) -> float | None:
     products = firsts.reshape(-1, second.size).astype(np.float32) * second.ravel()
     counts = np.count_nonzero(products, axis=1)
     if counts.max() < _FEWEST_CELLS:
-        return _IN_PUPIL[1]  # the camera's own lamps fill the pupil, and may hide a room
+        return None
     return math.sqrt(max(float((products.sum(1) / (counts + 5)).max()), 0)) / _UNIT
+
+
+def _sign(amplitude: float | None) -> float:
+    """Where the camera's own lamps fill the pupil, they may hide a room."""
+    return 1.0 if amplitude is None else _between(amplitude, _IN_PUPIL)
 
 
 def _edges(view: Image, tissue: Image) -> float:
@@ -180,20 +213,18 @@ def _lamps(view: Image, shown: Image) -> float:
     return _highest(cv2.subtract(cv2.erode(view, _SPECK), around) * shown * (cv2.dilate(view, _HALO) < _GLARE), 25)
 
 
-def _cover(view: Image, pupil: Image, tissue: Image) -> tuple[float, float]:
-    """How surely the pupil is evenly full of detail, and the iris has as much all over; and the iris's unevenness."""
-    if min(cv2.countNonZero(pupil), cv2.countNonZero(tissue)) < _AMPLE_PIXELS:
-        return 0.0, math.inf
+def _spread(view: Image, pupil: Image, tissue: Image) -> Spread:
+    if min(cv2.countNonZero(pupil), cv2.countNonZero(tissue)) < _FEWEST_PIXELS:
+        return Spread()
     in_pupil, in_iris = (np.sort(_nearby(np.abs(_detail(view, part)), part, 13)[part > 0]) for part in (pupil, tissue))
-    calmest, busiest = in_iris[len(in_iris) // 8], in_iris[-len(in_iris) // 8]
-    like_pupil = float(min(calmest, in_pupil[len(in_pupil) // 10]) / (in_pupil.mean() + 1e-3))
-    unevenness = float(busiest / (calmest + 1e-3))
-    return max(min(_between(unevenness, even), _between(like_pupil, like)) for even, like in _COVERS), unevenness
+    calmest, busiest = float(in_iris[len(in_iris) // 8]), float(in_iris[-len(in_iris) // 8])
+    usual = float(in_pupil.mean()) + 1e-3
+    return Spread(calmest / usual, busiest / (calmest + 1e-3), float(in_pupil[len(in_pupil) // 10]) / usual)
 
 
-def _detail(view: Image, part: Image) -> Array:
+def _detail(view: Image, part: Image, side: int = _COARSE) -> Array:
     """How far each pixel of a part lies above the mean of those round it."""
-    return np.asarray((view - _nearby(view, part, 11)) * part)
+    return np.asarray((view - _nearby(view, part, side)) * part)
 
 
 def _nearby(values: Array, part: Image, side: int) -> Array:
