@@ -40,6 +40,9 @@ _NEVER = 1e9  # a gate that no pair reaches
 _PAIR_WEIGHTS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)
 _FEWEST = 30  # impostor pairs above a level, for a group to speak for that level
 _MARGIN = 0.3  # taken off every score, a factor of two, for the cameras that calibration has not seen
+# Beyond what calibration sees, real strangers thin out more slowly than drawn ones: by this many powers of ten for each
+# point of the score. It is the one number that is taken from real eyes; docs/model-card.md says how.
+_REAL_THINNING = 0.85
 _FEWEST_PAIRS = 2000
 _MOST_IMAGES = 1500  # a camera, as all pairs are held in memory
 
@@ -71,6 +74,12 @@ def calibrate(seed: int, photos: Sequence[Photo], runner: Runner) -> Calibration
     alone = _fit_curve(groups, draft)
     fits = [_bounded(_fit_curve(groups, replace(draft, pair_weight=weight)), alone) for weight in _PAIR_WEIGHTS]
     return min(fits, key=lambda fit: miss_rate(groups, fit))
+
+
+def with_margin_for_real_eyes(drawn: Calibration) -> Calibration:
+    scores = np.array(drawn.scores)
+    scores -= (1 - _REAL_THINNING) * np.maximum(scores - drawn.observed_to, 0)
+    return replace(drawn, scores=tuple(scores.tolist()), slope=_REAL_THINNING * drawn.slope)
 
 
 def calibrate_classic(seed: int, photos: Sequence[Photo]) -> Calibration:
