@@ -105,7 +105,7 @@ def _random_iris(rng: np.random.Generator) -> Iris:
         pupil_offset=_point(rng, 0.022, 0.006),
         pupil_oval=(rng.normal(-0.008, 0.016), rng.normal(0, 0.012)),
         pupil_ripple=rng.uniform(0.002, 0.012),
-        contrast=log_uniform(rng, 0.02, 0.055) * (1 + 0.9 * openness),
+        contrast=log_uniform(rng, 0.028, 0.06) * (1 + 0.9 * openness),
         openness=openness,
         limbus_offset=_point(rng, 0.018, 0.025),
         limbus_height=rng.uniform(0.9, 1.0),
@@ -134,8 +134,8 @@ def _random_lids(rng: np.random.Generator) -> Lids:
 def _random_lashes(rng: np.random.Generator) -> Lashes:
     return Lashes(
         count=int(rng.integers(50, 220)),
-        reach=rng.normal(0.08, 0.2) + sometimes(rng, 0.35, 0.1, 0.55),
-        thickness=log_uniform(rng, 0.008, 0.028),
+        reach=rng.normal(0.08, 0.2) + sometimes(rng, 0.25, 0.1, 0.5),
+        thickness=log_uniform(rng, 0.007, 0.024),
         darkness=rng.uniform(0.45, 0.92),
         clumping=rng.random() ** 2,
     )

@@ -13,7 +13,6 @@ from edgeiris.synthetic.fields import log_uniform, sometimes
 from edgeiris.synthetic.shot import Capture
 
 _WIDEST_GAZE = 30.0  # degrees
-_MIRRORING = 0.35  # share of the doors at which eyes mirror a room
 
 
 @dataclass(frozen=True)
@@ -36,9 +35,9 @@ class Door:
             radius=rng.uniform(65, 115),
             blur=log_uniform(rng, 0.004, 0.009),
             noise=log_uniform(rng, 0.7, 2.0) * math.sqrt(camera.gain / 150) / (1 + 0.5 * camera.sharpen),
-            dilation_range=rng.uniform(0.04, 0.12),
+            dilation_range=rng.uniform(0.03, 0.1),
             room=int(rng.integers(2**31)),
-            room_brightness=log_uniform(rng, 0.1, 0.9) * (rng.random() < _MIRRORING),
+            room_brightness=log_uniform(rng, 0.07, 0.8) * (rng.random() < 0.25),
         )
 
     def capture(self, anatomy: Anatomy, rng: np.random.Generator, field: Point) -> Capture:

@@ -16,7 +16,7 @@ from edgeiris.synthetic.spectacles import behind_spectacles
 
 _GLINT = 2.6  # brightness of a lamp's reflection; average skin is 1
 _THICK_HAIR = 0.3  # share of the light that lashes take, beyond which the tissue behind them counts as hidden
-_BUSY_ROOM = 0.02  # local contrast of a room's reflection, as a share of the iris's brightness, that hides tissue
+_BUSY_ROOM = 0.012  # local contrast of a room's reflection, as a share of the iris's brightness, that hides tissue
 
 
 def capture(eye: int, number: int = 0, **changes: object) -> Image:

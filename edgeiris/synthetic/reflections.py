@@ -65,50 +65,33 @@ def paint_room(canvas: Canvas, rng: np.random.Generator) -> Array:
 
 @lru_cache(maxsize=4)
 def _room(number: int) -> Array:
-    """Windows, with bars, blinds or foliage in them, rows and arcs of lamps, and trees. The brightest part is 1."""
+    """Windows, with bars, blinds or foliage in them, and rows of lamps. The brightest part is 1."""
     rng = np.random.default_rng([number, 10])
     ys, xs = np.indices((_ROOM, _ROOM), np.float32) / _ROOM * 2 - 1
     scene = np.zeros((_ROOM, _ROOM), np.float32)
-    for _ in range(rng.choice([1, 1, 2, 3])):
-        x, y = rng.uniform(-0.65, 0.65, 2).tolist()
+    for _ in range(rng.integers(1, 4)):
+        x, y = rng.uniform(-0.55, 0.55, 2).tolist()
         turn = rng.normal(0, 0.15)
         across, down = xs - x + turn * (ys - y), ys - y - turn * (xs - x)
-        shape = (_window, _window, _window, _window, _lamps, _lamps, _arc, _tree)[rng.integers(8)](across, down, rng)
+        shape = _lamps(across, down, rng) if rng.random() < 0.25 else _window(across, down, rng)
         scene += rng.uniform(0.4, 1) * blurred(shape, log_uniform(rng, 0.6, 2.5))
     return np.asarray(scene / max(float(scene.max()), 1e-3))
 
 
 def _window(across: Array, down: Array, rng: np.random.Generator) -> Array:
-    wide, high = rng.uniform(0.1, 0.55, 2).tolist()
+    wide, high = rng.uniform(0.08, 0.5, 2).tolist()
     glass = ramp(wide - np.abs(across), 0.02) * ramp(high - np.abs(down), 0.02)
     for axis in (across, down):
         if rng.random() < 0.55:
             glass *= axis / log_uniform(rng, 0.05, 0.35) % 1 > rng.uniform(0.1, 0.45)
-    return glass * _leaves(across, down, rng) if rng.random() < 0.45 else glass
-
-
-def _tree(across: Array, down: Array, rng: np.random.Generator) -> Array:
-    """A sunlit crown with a ragged outline. A near one fills the cornea."""
-    inside = rng.uniform(0.3, 1.1) - np.hypot(across, down) + 0.1 * mottle(rng, across, down, 0.4)
-    return np.asarray(ramp(inside, rng.uniform(0.05, 0.4)) * _leaves(across, down, rng))
-
-
-def _leaves(across: Array, down: Array, rng: np.random.Generator) -> Array:
-    fine = mottle(rng, across, down, log_uniform(rng, 0.035, 0.18))
-    boughs = rng.uniform(0, 0.6) * mottle(rng, across, down, 0.25)
-    return ramp(fine + boughs + rng.uniform(-0.4, 0.6), rng.uniform(0.3, 3.5))
+    if rng.random() < 0.5:
+        leaves = mottle(rng, across, down, log_uniform(rng, 0.035, 0.15)) + 0.5 * mottle(rng, across, down, 0.25)
+        glass *= ramp(leaves + rng.uniform(-0.4, 0.6), rng.uniform(0.3, 2.5))
+    return glass
 
 
 def _lamps(across: Array, down: Array, rng: np.random.Generator) -> Array:
     pitch, size = rng.uniform(0.12, 0.35), rng.uniform(0.015, 0.05)
     off_across, off_down = (np.abs(axis % pitch - pitch / 2) for axis in (across, down))
-    lamps = ramp(size - np.hypot(off_across / log_uniform(rng, 1, 6), off_down), 0.015)
+    lamps = ramp(size - np.hypot(off_across / rng.uniform(1, 3), off_down), 0.015)
     return np.asarray(lamps * (np.abs(across) < rng.uniform(0.2, 0.8)) * (np.abs(down) < rng.uniform(0.15, 0.6)))
-
-
-def _arc(across: Array, down: Array, rng: np.random.Generator) -> Array:
-    """A line of lamps or a tube, which the cornea bends."""
-    bend, pitch, size = rng.uniform(0.3, 0.9), rng.uniform(0.1, 0.4), rng.uniform(0.015, 0.06)
-    off_line = np.hypot(across, down) - bend
-    off_lamp = (bend * np.arctan2(down, across) % pitch - pitch / 2) * (rng.random() < 0.75)
-    return ramp(size - np.hypot(off_line, off_lamp), 0.015)

@@ -4,7 +4,7 @@ import numpy as np
 
 from edgeiris.arrays import Array
 from edgeiris.synthetic.canvas import Canvas
-from edgeiris.synthetic.fields import blurred, log_uniform, mix, mottle, ramp, share, sometimes, spot, stroke
+from edgeiris.synthetic.fields import blurred, log_uniform, mix, share, sometimes, spot, stroke
 
 _TURN = np.linspace(0, 2 * np.pi, 48)
 
@@ -55,17 +55,11 @@ def _glare(canvas: Canvas, rng: np.random.Generator) -> Array:
 def _dirt(canvas: Canvas, rng: np.random.Generator) -> Array:
     plane = canvas.blank()
     brightness = log_uniform(rng, 12, 110)
-    wiped, turn = 1 + sometimes(rng, 0.4, 0.5, 5), rng.normal(0, 40)  # a cloth draws the specks out
-    for speck in canvas.cells(rng.uniform(-1.5, 1.5, (int(log_uniform(rng, 5, 700)), 2))):
+    for speck in canvas.cells(rng.uniform(-1.5, 1.5, (int(log_uniform(rng, 5, 500)), 2))):
         radius = log_uniform(rng, 0.004, 0.022) * canvas.radius
-        spot(plane, speck, (radius * rng.uniform(1, wiped), radius), brightness * rng.uniform(0.2, 1), turn)
+        spot(plane, speck, (radius, radius), brightness * rng.uniform(0.2, 1))
     along = np.linspace(-1, 1, 6)[:, None]
     for _ in range(int(sometimes(rng, 0.4, 1, 14))):
         scratch = rng.normal(0, 0.8, 2) + along * rng.normal(0, 0.3, 2) + along**2 * rng.normal(0, 0.06, 2)
         stroke(plane, canvas.cells(scratch[None]), brightness * rng.uniform(0.2, 0.8))
-    if rng.random() < 0.3:  # a finger's smudge
-        u, v = canvas.uv
-        patch = ramp(mottle(rng, u, v, rng.uniform(0.4, 1.2)) - 0.9, 1.5)
-        grease = ramp(mottle(rng, u / wiped, v, rng.uniform(0.03, 0.1)), 3.0)
-        return np.asarray(share(plane) + brightness / 255 * patch * grease)
     return share(plane)
