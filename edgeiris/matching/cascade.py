@@ -117,7 +117,7 @@ class Cascade:
         for at, (probe, other_code, other) in enumerate(pairs):
             pair = probe.strip, other.strip, int(rotations[at])
             if suspect[at]:
-                share = room.borne_out(probe, other_code, *pair[1:], wary[at])
+                share = room.borne_out(probe, other_code, *pair[1:], wary[at], self.knows_rooms)
                 evidence[at] = min(share * by_code[at] - wary[at] * allowance, by_code[at])
             evidence[at] -= doubts[at]
             if evidence[at] >= self.calibration.gate:

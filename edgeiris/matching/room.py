@@ -31,6 +31,7 @@ _PLAINLY = 1.8  # a score of the code
 _MANY = 100  # templates
 _STILL_DOUBTED = ((0.3, 0.42, 0.55, 0.7), (0, 0.7, 0.9, 4))  # the most that signs then count for, by the share hidden
 _SET_ASIDE = 0.4  # of a pair's bits, with those that witnesses have hidden
+_MORE_ASIDE = 0.15  # in a sure room, from a code that makes no attempt to leave it out
 _LEAST_SET_ASIDE = (0.27, 0.15)  # beyond those: with a few witnesses, and with many
 _NEEDED = (0.4, 0.9)  # the rest's evidence as a share of what is granted: with no sign of a room, and with a sure one
 _BRIGHT_NEARBY = (3, 5)
@@ -94,7 +95,7 @@ def discounted(evidence: Array, wary: Array) -> Array:
     return np.asarray(evidence * (1 - _DISCOUNT * wary))
 
 
-def borne_out(probe: Template, code: Array, strip: Array, rotation: int, wary: float) -> float:
+def borne_out(probe: Template, code: Array, strip: Array, rotation: int, wary: float, knows_rooms: bool) -> float:
     """The share of a pair's evidence that holds away from where both are bright.
 
     A reflection only adds light, and lies in one place. Two pictures of one iris agree in the other places too.
@@ -105,10 +106,11 @@ def borne_out(probe: Template, code: Array, strip: Array, rotation: int, wary: f
     bright = _around(cv2.dilate(_wrapped(bright, 1), np.ones((3, 3), np.uint8))[1:-1], _BRIGHT_NEARBY)
     order = np.argsort(bright, axis=None)
     counts = np.cumsum(compared.ravel()[order])
-    kept = 1 - max(_SET_ASIDE - probe.shared, _LEAST_SET_ASIDE[probe.well_witnessed])
+    aside = _SET_ASIDE if knows_rooms else _SET_ASIDE + wary * _MORE_ASIDE
+    kept = 1 - max(aside - probe.shared, _LEAST_SET_ASIDE[probe.well_witnessed])
     cells = bright > bright.ravel()[order[np.searchsorted(counts, kept * counts[-1])]]
     whole, rest = (net[part].sum() / np.sqrt(compared[part].sum() + PADDING_BITS) for part in (..., ~cells))
-    trust = 1 / np.interp(wary, (0, 1), _NEEDED)
+    trust = np.sqrt((1 - _SET_ASIDE) / (1 - aside)) / np.interp(wary, (0, 1), _NEEDED)
     return float(trust * rest / max(whole, 1e-6))
 
 

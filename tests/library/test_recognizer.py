@@ -129,7 +129,7 @@ def test_wrong_arguments_are_named(recognizer):
 def test_the_packaged_bundle_is_small_pruned_and_carries_its_terms(recognizer):
     assert sum(path.stat().st_size for path in PACKAGED.iterdir()) < 3e6
     assert recognizer.bundle.provenance["pair_flops"] <= 50e6
-    assert "research" in " ".join(recognizer.bundle.terms)
+    assert "drawn eyes alone" in " ".join(recognizer.bundle.terms) and not recognizer.bundle.provenance["images"]
 
 
 @pytest.mark.parametrize("harm", ["flip", "delete", "calibration", "newer", "cut"])

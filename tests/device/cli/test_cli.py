@@ -113,7 +113,7 @@ def test_doctor_compares_back_ends_and_names_each_fix(cli, file, engines, relay,
         0,
         {"config", "bundle", "classic", "cpu", "tensorrt", "agreement", "gallery", "disk", "camera", "relay", "web"},
     )
-    assert "research" in out
+    assert "drawn eyes alone" in out
     assert relay.openings == 0
     web = '[web]\ncertificate = "none"\nkey = "none"\n'
     config.write_text(web + '[camera]\ntype = "v4l2"\ndevice = "/none"\n[relay]\ntype = "lcus"\nport = "none"')
