@@ -22,7 +22,7 @@ _DOOR = Door(Camera(), radius=62, blur=0.007, noise=1.5, dilation_range=0.06, ro
 _FIELD = (3.0, 2.7)  # iris radii
 _SEEN = np.array((2.0, 3.0))  # the scores that so few strangers can bear out
 _SLACK = np.array((0.6, 1.3))  # of each, as a bundle that knows only real eyes finds some drawn ones alike
-_DECADES = np.arange(1, 13)  # beyond the last of those, and past any door's threshold
+_DECADES = np.arange(1, 17)  # beyond the last of those, and past any door's threshold
 _THINNING = 1.5  # scores for each tenfold fall that a straight line predicts, as a true tail thins faster than that
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import struct
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -27,37 +28,38 @@ _FEWEST_CELLS, _FEWEST_PIXELS, _AMPLE_PIXELS = 8, 20, 150
 _IN_PUPIL = (0.7, 1.15)
 _EDGES = (9.5, 14.0)
 _LAMPS, _PLAIN_LAMPS = (3.5, 6.0), (7.0, 11.0)  # in both pictures, and in either
-_LIKE_PUPIL, _EVEN_IRIS, _EVEN_PUPIL = (0.5, 0.75), (2.8, 1.6), (0.62, 0.72)  # see `Spread`
+_LIKE_PUPIL, _EVEN_IRIS, _EVEN_PUPIL, _BEYOND_TISSUE = (0.5, 0.75), (2.8, 1.6), (0.62, 0.72), (4.0, 6.0)  # of `Spread`
 
 _FAINTEST, _ALL_OVER = 0.55, 4.0  # evidence that a room all over the iris gives, for each level in the pupil above this
 # A room keeps its place as a pupil widens, but the tissue moves, so less of the room lines up in two such codes.
 _DILATIONS, _ALIGNED = (0.02, 0.14), (1.0, 0.4)
 _BUSY = 0.035  # of the view's brightness: the steps that a strong room leaves in the pupil
 _STRONG = 3.2  # the pupil's mean detail from which a picture can be beyond use
-_STRONGER, _COVER, _EVEN = (5.5, 7.5), (1.0, 0.2), (1.55, 2.3)  # more of it needs less cover, and less evenness
+_STRONGER, _COVER, _EVEN = (5.5, 7.5), (0.9, 0.1), (1.55, 2.3)  # more of it needs less cover, and less evenness
 _NOISE = 1.2  # the pupil's detail that noise gives, for each level of the finest grain
 
 _ROUND_LAMP = np.zeros((11, 11), np.uint8)
 _ROUND_LAMP[[0, 10, 5, 5, 1, 1, 9, 9], [5, 5, 0, 10, 2, 8, 2, 8]] = 1
 _SPECK, _RIM, _HALO = (np.ones((side, side), np.uint8) for side in (2, 7, 9))
-_LAYOUT = struct.Struct("<7d")
+_LAYOUT = struct.Struct("<8d")
 
 
-@dataclass(frozen=True)
-class Spread:
+class Spread(NamedTuple):
     """How detail is spread over an eye. A room that lies all over it leaves no part calm."""
 
-    like_pupil: float = 0.0  # the detail in the iris's calmest part ÷ the pupil's mean
+    calmest: float = 0.0  # the detail in the iris's calmest part
+    like_pupil: float = 0.0  # that ÷ the pupil's mean
     unevenness: float = 4.0  # that in the iris's busiest part ÷ that in its calmest
     even_pupil: float = 0.0  # that in the pupil's calmest part ÷ its mean
 
     @property
     def cover(self) -> float:
         """From 0 to 1: how surely what is in the pupil lies over the whole iris too."""
-        return math.prod(map(_between, astuple(self), (_LIKE_PUPIL, _EVEN_IRIS, _EVEN_PUPIL)))
+        all_over = max(_between(self.even_pupil, _EVEN_PUPIL), _between(self.calmest, _BEYOND_TISSUE))
+        return all_over * _between(self.like_pupil, _LIKE_PUPIL) * _between(self.unevenness, _EVEN_IRIS)
 
     def with_other(self, other: Spread) -> Spread:
-        return Spread(*(math.sqrt(ours * theirs) for ours, theirs in zip(astuple(self), astuple(other), strict=True)))
+        return Spread(*(math.sqrt(ours * theirs) for ours, theirs in zip(self, other, strict=True)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +90,7 @@ class Reflection:
         return float(np.interp(abs(self.dilation - other.dilation), _DILATIONS, _ALIGNED))
 
     def to_bytes(self) -> bytes:
-        numbers = self.edges, self.lamps, self.strength, self.dilation, *astuple(self.spread)
+        numbers = self.edges, self.lamps, self.strength, self.dilation, *self.spread
         return _LAYOUT.pack(*numbers) + self.pupil.tobytes()
 
     @classmethod
@@ -219,7 +221,7 @@ def _spread(view: Image, pupil: Image, tissue: Image) -> Spread:
     in_pupil, in_iris = (np.sort(_nearby(np.abs(_detail(view, part)), part, 13)[part > 0]) for part in (pupil, tissue))
     calmest, busiest = float(in_iris[len(in_iris) // 8]), float(in_iris[-len(in_iris) // 8])
     usual = float(in_pupil.mean()) + 1e-3
-    return Spread(calmest / usual, busiest / (calmest + 1e-3), float(in_pupil[len(in_pupil) // 10]) / usual)
+    return Spread(calmest, calmest / usual, busiest / (calmest + 1e-3), float(in_pupil[len(in_pupil) // 10]) / usual)
 
 
 def _detail(view: Image, part: Image, side: int = _COARSE) -> Array:
