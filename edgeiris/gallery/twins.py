@@ -33,6 +33,7 @@ class TwinFinder:
                 self._templates.catch_up()
                 threshold = calibration.threshold(self._templates.count(), 1, _BUDGET)
                 hits = self._searcher.try_face((probe,), threshold, 1).hits
-            for hit in hits:
-                if hit.score >= threshold and hit.person != entry.person_id:
-                    Twins(self._database).add(Twin(entry.person_id, entry.side, hit.person, hit.side))
+            if others := [hit for hit in hits if hit.score >= threshold and hit.person != entry.person_id]:
+                with self._database.writing():
+                    for hit in others:
+                        Twins(self._database).add(Twin(entry.person_id, entry.side, hit.person, hit.side))

@@ -35,7 +35,7 @@ def test_twenty_doors_converge_on_a_thousand_people_through_a_restart_and_reorde
         fleet.start(*doors[:-1])  # the last is switched off
         for number in range(1000):
             site.kiosks[number % 2].enrol(f"person {number}", image=eyes[number % 20])
-        first.enrol("erased", image=eyes[0])
+        first.enrol("erased", image=small_eye(len(eyes)))
         wires = first.records()
         for number in range(0, 100, 2):
             for changes in ({"suspended": True}, {"suspended": False, "card": f"26:1:{number}"})[: 1 + number % 4 // 2]:
