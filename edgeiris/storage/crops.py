@@ -43,7 +43,8 @@ class Crops:
         return [Entry(*row) for row in rows]
 
     def exists(self, entry: Entry) -> bool:
-        return bool(self._sql.value("SELECT 1 FROM crops WHERE id = ?", entry.crop))
+        query = "SELECT 1 FROM crops NOT INDEXED WHERE id = ? AND person = ? AND side = ?"
+        return bool(self._sql.value(query, entry.crop, entry.person_id, entry.side))
 
     def picture(self, entry: Entry) -> bytes:
         """Empty if it was removed meanwhile."""

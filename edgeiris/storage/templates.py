@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 
 from edgeiris.errors import DamagedRecord
 from edgeiris.storage.connection import Row
-from edgeiris.storage.crops import Entry
+from edgeiris.storage.crops import Crops, Entry
 from edgeiris.storage.database import Database
 
 _PAGE = 256  # crops; few, so that their codes stay in the processor's cache
@@ -29,6 +31,7 @@ class StoredTemplates:
     def __init__(self, database: Database, model: str) -> None:
         self._sql = database.sql
         self._vault = database.vault
+        self._crops = Crops(database)
         self._model = model
         self._code_kind = f"code/{model}"
         self._strip_kind = f"strip/{model}"
@@ -49,8 +52,10 @@ class StoredTemplates:
 
     def page_after(self, crop: int) -> CodePage | None:
         """None if there is no later crop."""
-        rows = self._sql.rows(f"{_CODES} WHERE id > ? ORDER BY id LIMIT ?", self._model, crop, _PAGE)
-        return self._page(rows) if rows else None
+        with suppress(DamagedRecord):
+            return self._checked_page_after(crop)
+        self._sql.execute("REINDEX crops")  # an index is derived too
+        return self._checked_page_after(crop)
 
     def pages_of(self, entries: Sequence[Entry]) -> Iterator[CodePage]:
         """Of those that are still stored."""
@@ -69,6 +74,16 @@ class StoredTemplates:
     def lacking(self, entries: Sequence[Entry]) -> list[Entry]:
         """Those that are still stored, and that the model has not yet seen or whose code is damaged."""
         return [entry for page in self.pages_of(entries) for entry in page.lacking]
+
+    def _checked_page_after(self, crop: int) -> CodePage | None:
+        """The crops come from an index, where a flipped bit would repeat some for ever, or pass over the rest."""
+        if not (rows := self._sql.rows(f"{_CODES} WHERE id > ? ORDER BY id LIMIT ?", self._model, crop, _PAGE)):
+            return None
+        page = self._page(rows)
+        rising = all(before < after for before, after in pairwise([crop, *(row[0] for row in rows)]))
+        if not rising or not all(map(self._crops.exists, page.lacking)):  # a code that opens vouches for its crop
+            raise DamagedRecord(f"{self._sql.path}: its list of images is damaged; restore a backup")
+        return page
 
     def _page(self, rows: list[Row]) -> CodePage:
         entries, codes, lacking, unreadable = [], [], [], []

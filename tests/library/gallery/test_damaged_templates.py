@@ -36,3 +36,15 @@ def test_a_damaged_crop_costs_only_that_eye(enrolled, home, recognizer, picture)
         again.enroll("cat", picture(102, 0), "left")
         again.remove("ann")
         assert not again.unreadable_eyes()
+
+
+@pytest.mark.parametrize(("offset", "bit"), [(0, 2), (0, 64), (1, 1)], ids=["lower", "higher", "person"])
+def test_a_flipped_bit_in_the_index_of_crops_loses_nobody(enrolled, home, recognizer, picture, offset, bit):
+    bob = People(enrolled.database).named("bob").id
+    enrolled.close()
+    content = bytearray((home / "gallery.db").read_bytes())
+    content[content.index(b"\x02" + bob.encode() + b"left\x02") + offset] ^= bit
+    (home / "gallery.db").write_bytes(content)
+    with Gallery(home, recognizer) as again:
+        again.enroll("cat", picture(102, 0), "left")
+        assert [again.identify(picture(eye, 1)).person for eye in (100, 101, 102)] == ["ann", "bob", "cat"]
