@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
 
-from edgeiris.errors import DamagedRecord
+from edgeiris.errors import DamagedRecord, StorageError
 from edgeiris.storage.connection import Row
 from edgeiris.storage.crops import Crops, Entry
 from edgeiris.storage.database import Database
@@ -52,7 +52,7 @@ class StoredTemplates:
 
     def page_after(self, crop: int) -> CodePage | None:
         """None if there is no later crop."""
-        with suppress(DamagedRecord):
+        with suppress(DamagedRecord, StorageError):
             return self._checked_page_after(crop)
         self._sql.execute("REINDEX crops")  # an index is derived too
         return self._checked_page_after(crop)

@@ -149,7 +149,7 @@ class Daemon:
 
     def _publish(self) -> None:
         supervisor = self._supervisor
-        health = supervisor.health() | self._camera_check.health()
+        health = supervisor.health() | self._camera_check.health() | self._access.health
         health |= self._recorder.health() | self._chores.health() | self._admission.health() | self._clock.health()
         lockout = self._access.lockout(supervisor.config, supervisor.camera.now())
         changes = self._monitor.publish(

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from edgeiris.errors import DamagedRecord
+from edgeiris.errors import DamagedRecord, StorageError
 from edgeiris.matching.fusion import Try
 from edgeiris.storage.audit import Record
 from edgeiris.storage.people import People, Person
@@ -24,6 +24,7 @@ from edgeiris_device.decision.waiting import door_groups, refused_among
 from edgeiris_device.hardware.cameras.dimming import Challenge
 from edgeiris_device.hardware.cameras.live import LiveConfig
 from edgeiris_device.hardware.wiegand import Card
+from edgeiris_device.health import Health
 
 _TRY_SPACING = 0.15  # seconds
 _USUAL_LOCKOUT = LockoutConfig()
@@ -62,6 +63,7 @@ class AccessController:
 
     def __init__(self, clock: SiteClock) -> None:
         self.damaged: set[str] = set()  # the ids of those who were turned away for a damaged record
+        self.health = Health()
         self._visits = Visits()
         self._clock = clock
         self._enrolled: tuple[int, bool] | None = None
@@ -76,7 +78,7 @@ class AccessController:
         if sighting and (attempt := state.open_attempt(sighting.visitor)):
             wanted = not view.in_colour and wants_try(attempt, view.time, sighting.good, terms.limits)
             is_print = wanted and view.shows_print()
-            tried = _try(loaded, view, terms.limits) if wanted and not is_print else None
+            tried = self._try(loaded, view, terms.limits) if wanted and not is_print else None
             seen = Observation(view.time, sighting.good, view.advice, is_print, tried, view.answer)
             state, more = visits.observe(state, sighting.visitor, seen, terms)
             verdicts += more
@@ -106,6 +108,8 @@ class AccessController:
     def decide(self, loaded: Loaded, verdict: Verdict, trace: Trace) -> Decision:
         """Apply the policy and write the record. Raises if it cannot be written, and then nobody enters."""
         gallery, best = loaded.gallery, verdict.best
+        if verdict.recognised:
+            self.health = Health()
         with gallery.database.writing():
             clock = self._clock.read(gallery)
             person, reason = self._judge(loaded, verdict)
@@ -126,6 +130,15 @@ class AccessController:
         return Decision(
             record, person.name if person else None, Card.parse(card) if card else None, trace.after("decide")
         )
+
+    def _try(self, loaded: Loaded, view: View, limits: Limits) -> Try | None:
+        try:
+            return loaded.gallery.try_face(view.face, limits.tries)
+        except DamagedRecord:  # the next frame is searched without that image
+            return None
+        except StorageError as error:  # only a recognition clears it, as a stranger's search reads less of the file
+            self.health = Health.of("search", f"{error}; run edgeiris doctor")
+            raise
 
     def _judge(self, loaded: Loaded, verdict: Verdict) -> tuple[Person | None, Reason | None]:
         try:
@@ -150,13 +163,6 @@ class AccessController:
         unseen_refusal = bool(people and refused_among(waiting, database, config, clock))
         doubts = bool(waiting), unseen_refusal, bool(site.restored())
         return Circumstances(people, site.rules(), site.lockdown(), groups, not config.relay, clock, *doubts)
-
-
-def _try(loaded: Loaded, view: View, limits: Limits) -> Try | None:
-    try:
-        return loaded.gallery.try_face(view.face, limits.tries)
-    except DamagedRecord:  # the next frame is searched without that image
-        return None
 
 
 def _terms(config: Config, stills: bool) -> Terms:

@@ -2,7 +2,9 @@
 
 import pytest
 
+from edgeiris.errors import StorageError
 from edgeiris.storage.people import People
+from edgeiris.storage.templates import StoredTemplates
 from edgeiris_device.access.site import Site
 from edgeiris_device.simulation.soak.rig import wait_until
 from tests.device.daemon.rig import visit
@@ -55,3 +57,18 @@ def test_a_damaged_setting_neither_lifts_a_lockdown_nor_keeps_it(running, ann, g
         raw(home, "UPDATE settings SET sealed = x'00' WHERE name LIKE 'lockdown%'")
         assert visit(door, ANN) == "damaged"
         assert wait_until(lambda: "setting/lockdown" in str(door.daemon.status().nobody_enters), 10)
+
+
+def test_a_search_that_cannot_read_the_file_is_a_fault_until_somebody_is_recognised(running, monkeypatch):
+    def malformed(*_):
+        raise StorageError("database disk image is malformed")
+
+    with running() as door:
+        with monkeypatch.context() as patch:
+            patch.setattr(StoredTemplates, "strip", malformed)
+            door.in_view = ANN
+            assert wait_until(lambda: "search" in door.faults(), 10)
+            door.in_view = None
+            assert wait_until(lambda: list(door.faults()) == ["search"], 10)
+        assert visit(door, ANN) == "ann"
+        assert wait_until(lambda: not door.faults(), 10)
