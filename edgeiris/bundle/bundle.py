@@ -21,7 +21,7 @@ from edgeiris.errors import BundleError
 from edgeiris.matching.calibration import Calibration
 from edgeiris.system.files import replacing
 
-FORMAT = 1
+FORMAT = 2  # format 1, but for a stiffness in the calibration
 INDEX, SELF_TEST, WEIGHTS = "bundle.json", "selftest.npz", "weights.npz"
 _TEMPLATE_LAYOUT = b"2"  # raise this when locating, unwrapping or packing changes, so that galleries re-derive
 
@@ -63,7 +63,8 @@ class Bundle:
         check_destination(folder)
         folder = folder.resolve()
         folder.parent.mkdir(parents=True, exist_ok=True)
-        index = json.dumps({"format": FORMAT, "id": self.id, **self._index()}, indent=1) + "\n"
+        version = FORMAT if self.calibration and self.calibration.stiffness else 1
+        index = json.dumps({"format": version, "id": self.id, **self._index()}, indent=1) + "\n"
         with tempfile.TemporaryDirectory(prefix=".draft-", dir=folder.parent) as scratch:
             draft = Path(scratch, "new")
             draft.mkdir()
@@ -108,7 +109,8 @@ class Bundle:
         return self.calibration
 
     def _index(self) -> dict[str, object]:
-        calibration = self.calibration and asdict(self.calibration)
+        fields = asdict(self.calibration).items() if self.calibration else ()
+        calibration = {name: value for name, value in fields if value is not None} or None  # so format 1 keeps its id
         return {"terms": self.terms, "provenance": self.provenance, "files": self.hashes, "calibration": calibration}
 
 

@@ -51,6 +51,7 @@ class Calibration:
     scores: tuple[float, ...]  # ... and the score at each
     slope: float  # of the score beyond the last, from an exponential (Gumbel-type) tail
     observed_to: float  # the highest score that the calibration's impostors bear out; the rest is extrapolated
+    stiffness: float | None = None  # see `code.bending`; None for a curve that was fitted on rigid codes
 
     @classmethod
     def from_fields(cls, saved: dict[str, Any]) -> "Calibration":

@@ -1,6 +1,6 @@
 """The score: the code alone for most pairs, and a closer look where the code leaves a match possible.
 
-That look sets aside what a mirrored room may account for, and then asks the pair network.
+That look sets aside what a mirrored room may account for, lets the codes bend, and asks the pair network.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -54,7 +54,8 @@ class Cascade:
         `strength` is the most that any reference's reflection has.
         """
         calibration, probe, by_code = self.calibration, compared.probe, compared.evidence
-        at_best = calibration.fused(by_code - probe.doubt, by_code >= calibration.gate)
+        close, bent = by_code >= calibration.gate, code.MOST_BENDING if calibration.stiffness else 0
+        at_best = calibration.fused(by_code + bent * close - probe.doubt, close)
         if calibration.score(at_best).max(initial=0) < min(floor, SUPPORT):  # as for most strangers: nothing can count
             return calibration.score(by_code - probe.doubt)
         wary = room.wariness(probe.reflection.strength, strength, probe.shared)
@@ -122,6 +123,8 @@ class Cascade:
             evidence[at] -= doubts[at]
             if evidence[at] >= self.calibration.gate:
                 strips[at] = pair
+                if stiffness := self.calibration.stiffness:
+                    evidence[at] += code.bending(probe.code, other_code, pair[2], by_code[at], stiffness)
         opinions = verify(list(strips.values()), partial(self.runner.run, "pair"))
         evidence[list(strips)] = self.calibration.fused(evidence[list(strips)], opinions)
         return evidence

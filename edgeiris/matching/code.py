@@ -11,8 +11,13 @@ from edgeiris.pipeline.encode import CHANNELS, COLUMNS, RINGS
 # Columns by which the probe is rotated: ±34°. Small ones come first, so that a tie is broken alike both ways round.
 ROTATIONS = np.array(sorted(range(-12, 13), key=abs))
 PADDING_BITS = 150  # added to the count of shared bits, so that a few lucky ones cannot score high
+MOST_BENDING = 0.6  # evidence that bending can add
 
 _ROTATED = (np.arange(COLUMNS) - ROTATIONS[:, None]) % COLUMNS
+_BENDS = np.arange(-3, 4)  # columns by which a sector may turn apart from the whole
+_STEPS = np.abs(_BENDS[:, None] - _BENDS)
+_SECTORS = 8
+_FROM_TOP = np.roll(np.arange(COLUMNS), COLUMNS // 4)  # the ring is cut where the upper lid hides it
 _BLOCK = 256  # codes a side of one block of all pairs
 
 
@@ -67,6 +72,24 @@ def all_similarities(codes: Array) -> Iterator[tuple[slice, slice, Array, Array]
         for columns, theirs in zip(blocks[first:], spectra[first:], strict=True):
             agreement = np.rint(np.tensordot(inverse, ours @ theirs.transpose(0, 2, 1), 1).real)
             yield rows, columns, *_best(agreement, our_counts @ counts[columns].T)
+
+
+def bending(probe: Array, code: Array, rotation: int, evidence: float, stiffness: float) -> float:
+    """The evidence that a pair gains if each sector turns a little by itself, as gaze and dilation make tissue do.
+
+    Each column of difference between neighbouring sectors costs `stiffness`. The order of the two does not matter.
+    """
+    turns = rotation + _BENDS[:, None]
+    columns = _FROM_TOP - turns // 2
+    ours, theirs = probe[:, columns % COLUMNS], code[:, (columns + turns) % COLUMNS]
+    both = ours[1] & theirs[1]
+    net = np.bitwise_count(both) - 2.0 * np.bitwise_count(both & (ours[0] ^ theirs[0]))
+    sectors = net.reshape(len(_BENDS), _SECTORS, -1).sum(2)
+    sectors *= evidence / max(sectors[len(_BENDS) // 2].sum(), 1)
+    best, costs = sectors[:, 0], stiffness * _STEPS
+    for sector in sectors.T[1:]:
+        best = (best - costs).max(1) + sector
+    return min(max(float(best.max()) - evidence, 0.0), MOST_BENDING)
 
 
 def _by_sign(codes: Array) -> Array:

@@ -15,10 +15,13 @@ FIRM = 0.5  # an encoder output beyond this is a usable bit
 
 def encoder_input(strips: Array) -> Array:
     """N×2×32×256: each strip and its mask."""
-    return np.stack([strips * np.float32(1 / STRIP_UNIT), strips != 0], 1, dtype=np.float32)
+    inputs = np.empty((len(strips), 2, *strips.shape[1:]), np.float32)
+    inputs[:, 0], inputs[:, 1] = strips, strips != 0
+    inputs[:, 0] *= 1 / STRIP_UNIT
+    return inputs
 
 
 def pack(features: Array) -> Array:
     """The code for the encoder's 8×8×128 output."""
-    planes = np.stack([features > 0, np.abs(features) > FIRM]).transpose(0, 3, 2, 1)
-    return np.packbits(np.ascontiguousarray(planes)).view(np.uint64).reshape(2, COLUMNS)
+    in_order = features.T.ravel()
+    return np.packbits(np.concatenate([in_order > 0, np.abs(in_order) > FIRM])).view(np.uint64).reshape(2, COLUMNS)

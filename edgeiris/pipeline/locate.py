@@ -75,7 +75,8 @@ def look_closely(frame: Pyramid, guess: Boundary, locator: Locator) -> Eye | Non
         if not irises or not pupils:
             return None
         (iris, certainty), (pupil, _) = irises[0], pupils[0]
-        drift = iris.distance(guess) + abs(iris.radius - guess.radius)
+        # A first look tends to make a small iris too large. That leaves more of the face in view, and does less harm.
+        drift = iris.distance(guess) + max(iris.radius - guess.radius, (guess.radius - iris.radius) / 2)
         guess = Boundary(iris.x, iris.y, iris.radius)
         if drift < 0.2 * iris.radius:
             inside = pupil.distance(iris) + pupil.radius < 0.95 * iris.radius

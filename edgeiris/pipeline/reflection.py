@@ -40,7 +40,7 @@ _NOISE = 1.2  # the pupil's detail that noise gives, for each level of the fines
 
 _ROUND_LAMP = np.zeros((11, 11), np.uint8)
 _ROUND_LAMP[[0, 10, 5, 5, 1, 1, 9, 9], [5, 5, 0, 10, 2, 8, 2, 8]] = 1
-_SPECK, _RIM, _HALO = (np.ones((side, side), np.uint8) for side in (2, 7, 9))
+_SPECK, _GRAIN, _RIM, _HALO = (np.ones((side, side), np.uint8) for side in (2, 3, 7, 9))
 _LAYOUT = struct.Struct("<8d")
 
 
@@ -146,6 +146,7 @@ class Cornea:
         middle = self._view[max(y - reach, 0) : y + reach, max(x - reach, 0) : x + reach]
         if min(middle.shape) < 4:
             return False
+        middle = cv2.erode(middle, _GRAIN)  # less of the glints, and of the noise
         steps = cv2.absdiff(middle[3:], middle[:-3])
         return bool(3 * np.count_nonzero(steps > _BUSY * cv2.mean(self._view)[0]) > steps.size)
 

@@ -38,11 +38,12 @@ _GATE_RATE = 2e-3  # share of impostor pairs that reach the pair network
 _PLAIN = 2.5  # times the gate: a genuine pair above this passes any door, so the network is not asked
 _NEVER = 1e9  # a gate that no pair reaches
 _PAIR_WEIGHTS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)
+_STIFFNESS = 0.13
 _FEWEST = 30  # impostor pairs above a level, for a group to speak for that level
 _MARGIN = 0.3  # taken off every score, a factor of two, for the cameras that calibration has not seen
-# Beyond what calibration sees, real strangers thin out more slowly than drawn ones: by this many powers of ten for each
-# point of the score. It is the one number that is taken from real eyes; docs/model-card.md says how.
-_REAL_THINNING = 0.85
+# Two numbers for a calibration on drawn eyes are taken from real training subjects; docs/model-card.md says how.
+_REAL_PAIR_WEIGHT = 0.6
+_REAL_THINNING = 0.85  # the powers of ten by which real strangers thin out, for each one that drawn ones predict
 _FEWEST_PAIRS = 2000
 _MOST_IMAGES = 1500  # a camera, as all pairs are held in memory
 
@@ -66,17 +67,20 @@ class Group:
         return calibration.fused(self.evidence, self.opinions)
 
 
-def calibrate(seed: int, photos: Sequence[Photo], runner: Runner) -> Calibration:
+def calibrate(
+    seed: int, photos: Sequence[Photo], runner: Runner, pair_weights: Sequence[float] = _PAIR_WEIGHTS
+) -> Calibration:
     groups, draft = _weighed(seed, photos, Method.of_networks(runner.run))
     gate = np.quantile(np.concatenate([group.evidence[~group.genuine] for group in groups]), 1 - _GATE_RATE)
-    draft = replace(draft, gate=float(gate))
-    ask_pair_network(groups, draft, runner)
+    draft = replace(draft, gate=float(gate), stiffness=_STIFFNESS)
+    look_closely(groups, draft, runner)
     alone = _fit_curve(groups, draft)
-    fits = [_bounded(_fit_curve(groups, replace(draft, pair_weight=weight)), alone) for weight in _PAIR_WEIGHTS]
+    fits = [_bounded(_fit_curve(groups, replace(draft, pair_weight=weight)), alone) for weight in pair_weights]
     return min(fits, key=lambda fit: miss_rate(groups, fit))
 
 
-def with_margin_for_real_eyes(drawn: Calibration) -> Calibration:
+def calibrate_on_drawings(seed: int, photos: Sequence[Photo], runner: Runner) -> Calibration:
+    drawn = calibrate(seed, photos, runner, [_REAL_PAIR_WEIGHT])
     scores = np.array(drawn.scores)
     scores -= (1 - _REAL_THINNING) * np.maximum(scores - drawn.observed_to, 0)
     return replace(drawn, scores=tuple(scores.tolist()), slope=_REAL_THINNING * drawn.slope)
@@ -103,7 +107,7 @@ def recalibrate(groups: Sequence[Group], base: Calibration, runner: Runner) -> C
     constant, *rest = base.spread_weights
     draft = replace(base, spread_weights=(constant + math.log(usual), *rest), least_spread=base.least_spread * usual)
     weigh(groups, draft)
-    ask_pair_network(groups, draft, runner)
+    look_closely(groups, draft, runner)
     own = _fit_curve(groups, draft)
     evidence = np.unique([*own.evidence, *base.evidence])
     scores = np.minimum(own.score(evidence), base.score(evidence))
@@ -215,15 +219,18 @@ def weigh(groups: Sequence[Group], calibration: Calibration) -> None:
         group.evidence = calibration.code_evidence(group.similarity, *spreads[group.pairs]).astype(np.float32)
 
 
-def ask_pair_network(groups: Sequence[Group], calibration: Calibration, runner: Runner) -> None:
+def look_closely(groups: Sequence[Group], calibration: Calibration, runner: Runner) -> None:
+    """Bend the codes of the pairs that reach the gate, and ask the pair network about them."""
+
     def ask(group: Group) -> None:
         plain = group.genuine & (group.evidence > _PLAIN * calibration.gate)
         asked, group.opinions[plain] = (group.evidence >= calibration.gate) & ~plain, 1
-        strips = group.strips
-        pairs = [
-            (strips[i], strips[j], int(k)) for i, j, k in zip(*group.pairs[:, asked], group.turns[asked], strict=True)
-        ]
+        close = np.c_[group.pairs.T[asked], group.turns[asked]].tolist()
+        pairs = [(group.strips[i], group.strips[j], turn) for i, j, turn in close]
         group.opinions[asked] = verify(pairs, partial(runner.run, "pair"))
+        if stiffness := calibration.stiffness:
+            for at, (i, j, turn) in zip(np.flatnonzero(asked), close, strict=True):
+                group.evidence[at] += code.bending(group.codes[i], group.codes[j], turn, group.evidence[at], stiffness)
 
     for _ in tqdm(in_order(ask, groups), "pair network", len(groups)):
         pass

@@ -11,7 +11,7 @@ from edgeiris.bundle.bundle import Bundle
 from edgeiris.errors import EdgeIrisError
 from edgeiris.runners.cpu import CpuRunner
 from edgeiris_export.assemble import with_networks
-from edgeiris_export.calibrate import calibrate, with_margin_for_real_eyes
+from edgeiris_export.calibrate import calibrate, calibrate_on_drawings
 from edgeiris_export.convert import as_function
 from edgeiris_export.corpus import Photo, read_corpus
 from edgeiris_export.crops import cut_out
@@ -40,8 +40,7 @@ def train_on_drawings(run: Run, terms: Sequence[str]) -> Bundle:
     strips = _sittings(run, "strips", [_drawn(run)], locator, _SITTINGS)
     bundle = _finish(run, locator, _draft_encoder(run, strips), strips, [DRAWN_TERMS, *terms], {}, rooms=True)
     held_out = drawn_photos(run.seed, _HELD_OUT_DOORS, _HELD_OUT_EYES, _HELD_OUT_SHOTS, held_out=True)
-    calibration = calibrate(run.seed, held_out, CpuRunner(bundle.graphs))
-    return replace(bundle, calibration=with_margin_for_real_eyes(calibration))
+    return replace(bundle, calibration=calibrate_on_drawings(run.seed, held_out, CpuRunner(bundle.graphs)))
 
 
 def train_on_photos(run: Run, sources: Sequence[Path], terms: Sequence[str], with_drawn: bool) -> Bundle:

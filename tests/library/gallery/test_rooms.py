@@ -119,9 +119,10 @@ def test_leaves_over_the_whole_iris_make_a_picture_unusable_and_noise_does_not(r
     assert recognizer.templates((picture(1) + noise).clip(0, 255).astype(np.uint8))
 
 
-def test_a_template_stored_without_signs_of_a_room_still_matches_and_keeps_strangers_out(gallery, lit, monkeypatch):
+@pytest.mark.parametrize("signs", [b"", bytes(1056)], ids=["none", "an earlier layout"])
+def test_a_template_stored_without_signs_of_a_room_still_keeps_strangers_out(gallery, lit, monkeypatch, signs):
     with monkeypatch.context() as earlier_release:
-        earlier_release.setattr(Reflection, "to_bytes", lambda _: b"")
+        earlier_release.setattr(Reflection, "to_bytes", lambda _: signs)
         gallery.enroll("only", lit(1), "left")
     assert answer(gallery.identify, lit(1, 2)) == "only"
     assert not any(answer(gallery.identify, lit(eye)) for eye in STRANGERS)
