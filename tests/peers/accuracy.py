@@ -72,11 +72,19 @@ class Trial:
 def of_set(name, recognizer, peer, readings, trial, fused):
     """`fused` holds our score for each pair of `trial`."""
     scores, alone = trial.scores(fused), trial.scores(_code_alone(recognizer).compare_all(_ours(trial.probes)))
-    eyes = np.unique([reading.sample.identity for reading in readings], return_inverse=True)[1]
-    rank_one = pairs.rank_one(fused, eyes, np.array([bool(reading.ours) for reading in readings]))
-    yield Row(name, f"{_counts(scores, readings)}; EER {pairs.equal_error_rate(scores):.2%}, rank-1 {rank_one:.2%}")
+    yield _overview(name, readings, fused, scores)
     yield from _misses(name, scores, alone, trial.theirs(peer), MOST_FNMR[name], name in _HALF_OF_THEIRS)
     yield _promise(name, scores)
+    yield _half_enrolled(name, recognizer, readings)
+
+
+def _overview(name, readings, matrix, scores):
+    eyes = np.unique([reading.sample.identity for reading in readings], return_inverse=True)[1]
+    rank_one = pairs.rank_one(matrix, eyes, np.array([bool(reading.ours) for reading in readings]))
+    return Row(name, f"{_counts(scores, readings)}; EER {pairs.equal_error_rate(scores):.2%}, rank-1 {rank_one:.2%}")
+
+
+def _half_enrolled(name, recognizer, readings):
     live = [[(reading.ours,)] if reading.ours and not reading.is_print else [] for reading in readings]
     door = open_set([reading.sample for reading in readings], live, recognizer)
     figure = (
@@ -85,16 +93,17 @@ def of_set(name, recognizer, peer, readings, trial, fused):
         f"{door.let_in} of {door.strangers:,} strangers let in"
     )
     goal = ("at most 1%, and no stranger", door.missed <= 0.01 * door.probes and not door.let_in)
-    yield Row(f"{name}, half enrolled", figure, *(goal if name == "thousand" else ()))
+    return Row(f"{name}, half enrolled", figure, *(goal if name == "thousand" else ()))
 
 
 def without_peer(name, recognizer, readings):
-    """What needs no peer: misses, the promise, and the mates whose pupils differ most in size."""
+    """What needs no peer: misses, the door, the promise, and the mates whose pupils differ most in size."""
     trial = Trial(readings, readings)
     matrix = recognizer.compare_all(_ours(trial.probes))
     scores = trial.scores(matrix)
-    yield Row(name, _counts(scores, readings))
+    yield _overview(name, readings, matrix, scores)
     yield Row(name, _point(pairs.operating_point(scores, FMR)))
+    yield _half_enrolled(name, recognizer, readings)
     yield Row(f"{name}, mates under score 6", f"{scores.misses(6) / len(scores.genuine):.2%}")
     yield _promise(name, scores)
     dilations = np.array([reading.ours.quality.dilation for reading in trial.probes])
