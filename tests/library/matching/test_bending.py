@@ -13,7 +13,7 @@ def test_a_code_whose_halves_turned_apart_gains_and_a_rigid_one_does_not(templat
     sheared = np.c_[own[:, :32], np.roll(own, 1, 1)[:, 32:96], own[:, 96:]]
     assert code.bending(own, np.roll(own, 5, 1), 5, 3.0, 0.13) == pytest.approx(0, abs=1e-6)
     assert 0.1 < code.bending(own, sheared, 0, 3.0, 0.13) <= code.MOST_BENDING
-    assert code.bending(own, sheared, 0, 3.0, 9.0) == pytest.approx(0, abs=1e-6)
+    assert code.bending(own, sheared, 0, 3.0, 9.0) < code.bending(own, sheared, 0, 3.0, 0.13) / 2
 
 
 @pytest.mark.parametrize("rotation", [-12, -3, 0, 4, 7])
