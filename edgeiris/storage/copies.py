@@ -52,7 +52,7 @@ class Copies:
             shutil.rmtree(self.before_upgrade)
 
     def wipe(self, erased: Collection[Erased]) -> None:
-        self._erase(lambda _: erased)
+        self._visit(lambda sql: _erase_from(sql, erased))
 
     def catch_up(self, erased: Collection[Erased]) -> None:
         """Finish an erasure that a kill cut short. As nothing is newly erased, a damaged copy stays."""
@@ -60,30 +60,30 @@ class Copies:
             with suppress(GalleryError), closing(Connection(folder / FILE_NAME)) as sql:
                 _erase_from(sql, erased)
 
-    def forget(self, name: str, eye: str | None = None) -> bool:
-        """Erase by name, as somebody who was enrolled again has another id in a copy. True if any copy had them."""
+    def ids_named(self, name: str) -> set[str]:
+        """Whoever has this name in any copy."""
+        ids: set[str] = set()
 
-        def named(sql: Connection) -> list[Erased]:
+        def look(sql: Connection) -> None:
             try:
                 blind = key_record.unlock(sql, self._key_file).blind(name)
             except StorageError:
                 raise
             except GalleryError:  # it is under a key that this device no longer has
-                return []
-            return [(key, eye) for (key,) in sql.rows("SELECT id FROM people WHERE blind_name = ?", blind)]
+                return
+            ids.update(key for (key,) in sql.rows("SELECT id FROM people WHERE blind_name = ?", blind))
 
-        return self._erase(named)
+        self._visit(look)
+        return ids
 
-    def _erase(self, choose: Callable[[Connection], Collection[Erased]]) -> bool:
-        found = False
+    def _visit(self, work: Callable[[Connection], None]) -> None:
         for folder in self.all():
             try:
                 with closing(Connection(folder / FILE_NAME)) as sql:
-                    found |= _erase_from(sql, choose(sql))
+                    work(sql)
             except StorageError as error:
                 _log.warning("%s; nobody can be erased from that copy, so it was deleted", error)
                 shutil.rmtree(folder)
-        return found
 
 
 def swap_in(draft: Path, home: Path) -> Path | None:
@@ -127,11 +127,11 @@ def _finish_swap(home: Path) -> Path | None:
     return aside
 
 
-def _erase_from(sql: Connection, erased: Collection[Erased]) -> bool:
+def _erase_from(sql: Connection, erased: Collection[Erased]) -> None:
     """It needs no key, and knows only what every format has. The copy's own triggers wipe its fleet records."""
     held = {key for (key,) in sql.rows("SELECT id FROM people")}
     if not (erased := [(key, side) for key, side in erased if key in held]):
-        return False
+        return
     with sql.writing():
         door = sql.value("SELECT 1 FROM sqlite_master WHERE name = 'fleet'") and sql.value("SELECT door FROM fleet")
         if door:  # which refuses local changes
@@ -142,4 +142,3 @@ def _erase_from(sql: Connection, erased: Collection[Erased]) -> bool:
             sql.execute("DELETE FROM touched")
             sql.execute("UPDATE fleet SET door = 1")
     sql.scrub()
-    return True

@@ -146,24 +146,33 @@ class People:
 
     def remove(self, name: str, eye: str | None = None) -> list[str]:
         """As `erase`, by name or by id."""
-        if not (person := self.listed(self.id_named(name) or name)):
-            if self._database.copies.forget(canonical(name), eye):  # such as somebody enrolled after a restored backup
-                return []
+        if person := self.listed(self.id_named(name) or name):
+            return self.erase(person, eye)
+        if not (ids := self._only_in_copies(name)):
             raise GalleryError(f"nobody called {name!r} is enrolled")
-        return self.erase(person, eye)
+        with self._database.writing():
+            for person_id in ids:
+                self._erasures.add(person_id, eye)
+                self._audit.change("removed", person=person_id, eye=eye)
+            if eye is None:
+                self._erasures.add_former_names([self._database.vault.blind(canonical(name))])
+        self._database.scrub()
+        return []
 
     def erase(self, who: Person, eye: str | None = None) -> list[str]:
         """Erase a person, or one eye of theirs, and overwrite the space that it took.
 
         Their record outlives their last eye, as their restrictions are in it. Returns what `delete` does.
         """
-        self._database.copies.forget(who.name, eye)
+        earlier_ids = self._only_in_copies(who.name)
         with self._database.writing():
             if not (person := self.listed(who.id)):
                 raise GalleryError(f"{who.name!r} was erased meanwhile")
             if eye is not None and eye not in person.eyes:
                 raise GalleryError(f"{person.name!r} has no {eye} eye enrolled")
             suspended = self.delete(person.id, eye)
+            for person_id in earlier_ids:
+                self._erasures.add(person_id, eye)
             self._audit.change("removed", person=person.id, eye=eye)
         self._database.scrub()
         return suspended
@@ -194,6 +203,10 @@ class People:
         """Delete somebody without erasing them for good, as when their enrolment is undone."""
         self._give_up_name(person_id)
         self._sql.execute("DELETE FROM people WHERE id = ?", person_id)
+
+    def _only_in_copies(self, name: str) -> list[str]:
+        """The ids under this name that a restore set aside. Somebody who is enrolled under a new name is not one."""
+        return [key for key in sorted(self._database.copies.ids_named(canonical(name))) if not self.listed(key)]
 
     def _give_up_name(self, person_id: str) -> None:
         rows = self._sql.rows("SELECT blind_name FROM people WHERE id = ?", person_id)

@@ -8,6 +8,7 @@ import pytest
 
 from edgeiris.storage.crops import Crops
 from edgeiris.storage.database import Database
+from edgeiris.storage.erasures import Erasures
 from edgeiris.storage.people import People
 from tests.library.storage.raw import raw
 from tests.stored.test_stored import STORED
@@ -64,6 +65,28 @@ def test_somebody_whom_the_backup_lacked_is_erased_by_name(restored, cli, home, 
         enrol(home, "cy")
     assert cli("remove", "cy")[0] == 0 and not any(anywhere(home, restored["cy"]))
     assert "nobody called" in cli("remove", "cy")[2]
+
+
+@pytest.mark.parametrize("enrolled_again", [False, True])
+def test_an_erasure_from_a_copy_is_recorded_and_outlives_a_restore(cli, home, tmp_path, monkeypatch, enrolled_again):
+    monkeypatch.chdir(tmp_path)
+    assert cli("recovery-key", "recovery")[0] == cli("backup", "backup")[0] == 0
+    enrol(home, "cy")
+    assert cli("backup", "later")[0] == cli(*RESTORE)[0] == 0
+    if enrolled_again:
+        enrol(home, "cy")
+    assert cli("remove", "cy")[0] == cli("restore", "later", *RESTORE[2:])[0] == 0
+    assert not raw(home, "SELECT id FROM people") and "removed" in str(cli("audit")[1])
+    with closing(Database(home)) as database:
+        assert Erasures(database).is_former("cy")
+
+
+def test_a_name_that_somebody_had_in_a_copy_erases_nothing_of_them(restored, cli, home):
+    assert cli("access", "ann", "--name", "anne")[0] == 0
+    assert cli("remove", "ann")[0] == 2
+    enrol(home, "ann")
+    assert cli("remove", "ann")[0] == 0
+    assert all(raw(copy, "SELECT count(*) FROM people")[0][0] >= 2 for copy in home.glob("before-restore-*"))
 
 
 def test_a_copy_too_damaged_to_erase_from_is_deleted_with_a_word(restored, cli, home, caplog):
