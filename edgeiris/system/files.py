@@ -47,7 +47,8 @@ def scratch(folder: Path) -> Iterator[Path]:
     """A private folder inside `folder`. It goes when the block ends or, after a kill, at the next `sweep`."""
     draft = _new_draft(folder)
     with ExitStack() as stack:
-        stack.callback(shutil.rmtree, draft, ignore_errors=True)
+        for _ in range(2):  # as a signal to stop may land in the middle of one
+            stack.callback(shutil.rmtree, draft, ignore_errors=True)
         draft.mkdir(mode=0o700)
         stack.enter_context(folder_lock(draft))
         yield draft

@@ -53,3 +53,14 @@ def test_a_failed_write_names_its_file_and_leaves_the_old_one(tmp_path):
     with pytest.raises(OSError) as raised, files.replacing(path):
         raise OSError(errno.ENOSPC, "No space left on device")
     assert (raised.value.filename, path.read_text(), os.listdir(tmp_path)) == (str(path), "old", ["file"])
+
+
+def test_a_scratch_folder_goes_though_a_signal_lands_while_it_is_being_deleted(tmp_path, monkeypatch):
+    def interrupted(*_, **__):
+        monkeypatch.undo()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), files.scratch(tmp_path) as private:
+        (private / "copy").write_text("secret")
+        monkeypatch.setattr(os, "unlink", interrupted)
+    assert not list(tmp_path.iterdir())
