@@ -39,16 +39,24 @@ def checked_rules(old: Rules, new: Rules, moves: Moves) -> Rules:
 
 
 def regrouped(people: Iterable[Person], old: Rules, new: Rules, moves: Moves) -> Iterator[Person]:
-    """Those whose groups change. Raises if a group that has members goes, and `moves` does not say where they go."""
+    """Those whose groups change. Raises if a group that has members goes, and `moves` does not say where they go.
+
+    Also if `moves` names a group that never was, as the one that was meant would keep its members.
+    """
     targets = {group_key(name): target for name, target in moves.items()}
     stranded: Counter[str] = Counter()
+    mistyped = {group_key(name): name for name in old.unknown(moves)}
     for person in people:
         before = list(person.details.get("groups") or [DEFAULT_GROUP])
+        for name in before:
+            mistyped.pop(group_key(name), None)
         moved = filter(None, (targets.get(group_key(name), name) for name in before))
         after = list(dict.fromkeys(new.spelling(name) or name for name in moved)) or [NO_GROUP]
         stranded.update(name for name in new.unknown(after) if old.spelling(name))
         if after != before and DAMAGED not in person.details:
             yield replace(person, details=person.details | {"groups": after})
+    for name in mistyped.values():
+        raise EdgeIrisError(f"there is no group {name!r} to rename or drop; nothing changed")
     for name, count in stranded.most_common(1):
         raise EdgeIrisError(
             f"the group {name!r} has {count:,} member{'s' * (count > 1)}, whom these rules would lock out; "

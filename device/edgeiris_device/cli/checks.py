@@ -23,8 +23,10 @@ from edgeiris.storage.damage import damage_in
 from edgeiris.storage.database import has_had_gallery
 from edgeiris.synthetic import capture
 from edgeiris.system.files import SPARE_BYTES
+from edgeiris_device.access.site import Site
 from edgeiris_device.cli import camera_reports
 from edgeiris_device.cli.finding import Finding
+from edgeiris_device.cli.site_checks import examine_site
 from edgeiris_device.cli.storage_checks import examine_storage
 from edgeiris_device.config.terminal import Config, read_config
 from edgeiris_device.config.web import WebConfig
@@ -123,6 +125,7 @@ def _gallery(home: Home, key_file: Path | None, recognizer: Recognizer) -> Itera
             else:
                 yield _checked("gallery", partial(_usable, gallery))
             yield from examine_storage(gallery.database)
+            yield from examine_site(Site(gallery.database))
     except (EdgeIrisError, OSError) as error:
         yield Finding("gallery", "fail", str(error))
 

@@ -92,7 +92,7 @@ def distrust(ledger: Ledger, authority_file: Path, device: str, since: float, un
     honoured = {record.id for record in records if record.received < since or record.kind in ("revoke", "erase")}
     void = [record.subject for record in records if record.id not in honoured and record.stamp > BASELINE]
     if void and not undo:
-        people = filter(None, map(People(ledger.database).with_id, set(void)))
+        people = filter(None, map(People(ledger.database).listed, set(void)))
         names = sorted(repr(person.name) for person in people) or ["the site's rules"]
         raise FleetError(
             f"{len(void)} of its changes arrived here since then, to {', '.join(names[:10])}"

@@ -35,7 +35,7 @@ def search(
 
     @cache
     def name_of(person_id: str | None) -> str | None:
-        return found.name if person_id and (found := people.with_id(person_id)) else None
+        return found.name if person_id and (found := people.listed(person_id)) else None
 
     return (
         readable(record) | ({"name": name_of(record["person"])} if "person" in record else {}) for record in records

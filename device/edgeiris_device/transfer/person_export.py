@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from edgeiris.arrays import Image
+from edgeiris.errors import EdgeIrisError
 from edgeiris.formats import iso
 from edgeiris.formats.framing import framed
 from edgeiris.recognizer import Recognizer
@@ -26,7 +27,8 @@ def as_archive(database: Database, person: Person) -> bytes:
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         archive.writestr("person.json", json.dumps(about, indent=1, ensure_ascii=False))
         archive.writestr("audit.csv", log.encode("utf-8-sig"), zipfile.ZIP_DEFLATED)
-        archive.writestr("eyes.iir", iso.write_record(eyes))
+        if eyes:
+            archive.writestr("eyes.iir", iso.write_record(eyes))
         for number, (image, side) in enumerate(eyes, 1):
             archive.writestr(f"{side}-{number}.png", cv2.imencode(".png", image)[1].tobytes())
     AuditLog(database).change("exported", person=person.id)
@@ -34,7 +36,8 @@ def as_archive(database: Database, person: Person) -> bytes:
 
 
 def as_record(database: Database, person: Person, encoding: str, kind: str) -> bytes:
-    eyes = _eyes(database, person)
+    if not (eyes := _eyes(database, person)):
+        raise EdgeIrisError(f"{person.name!r} has no eyes enrolled; export the rest of their data to a .zip file")
     if kind != "uncropped":
         with Recognizer("cpu", home=database.path.parent) as recognizer:
             eyes = [(framed(image, recognizer.template(image).eye, kind == "masked"), side) for image, side in eyes]

@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime
+from zipfile import ZipFile
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -16,7 +17,9 @@ from edgeiris_device.access import accounts
 from edgeiris_device.access.accounts import Accounts
 from edgeiris_device.access.clock import Reading
 from edgeiris_device.access.rules import Access, Rules, refusal
+from edgeiris_device.access.site import RESTORED
 from edgeiris_device.access.stricter import stricter_rules
+from edgeiris_device.cli.site_checks import examine_site
 from edgeiris_device.config.web import WebConfig
 from edgeiris_device.fleet import pairing
 from edgeiris_device.web.app import build_app
@@ -130,11 +133,37 @@ def test_a_group_takes_its_members_along_or_is_seen_to_leave_them(device, api, c
 
     code, _, err = new_rules("team night")
     assert (code, "'staff' has 1 member" in err, "staff" in device.site.rules().groups) == (2, True, True)
+    code, _, err = new_rules("staff night", "--drop", "nigth")
+    assert (code, "no group 'nigth'" in err) == (2, True)
     assert new_rules("team Night", "--rename", "staff=team")[0] == 0
     assert device.site.access("ann").groups == ("team", "Night")
     assert new_rules("other", "--drop", "team", "--drop", "night")[0] == 0
     assert new_rules("team night")[0] == 0  # neither the default group nor a new one of the old name lets her in
     assert (device.refusal("ann"), api.get("/people").json()["people"][0]["status"]) == ("group", "no_group")
+
+
+def test_doctor_tells_of_a_closed_door_and_of_stored_hours_with_two_readings(device):
+    assert not list(examine_site(device.site))
+    device.database.set_setting(RULES, rules(staff="mon-fri 9:00-5:00").model_dump(mode="json"))
+    device.database.set_setting(RESTORED, 1.8e9)
+    device.site.set_lockdown(True)
+    restored, lockdown, hours = examine_site(device.site)
+    assert (restored.state, "lockdown" in lockdown.detail, "09:00-17:00" in hours.detail) == ("fail", True, True)
+
+
+def test_a_damaged_person_stops_no_search_of_the_audit_log(device, api, cli, home):
+    device.enrol("bo", groups=["staff"])
+    damage(home, "people", f"id = '{device.people.named('ann').id}'")
+    code, out, _ = cli("audit")
+    assert (code, "name=(damaged record" in out, "name=bo" in out) == (0, True, True)
+    assert [api.get(path).status_code for path in ("/events", "/audit", "/audit.csv")] == [200] * 3
+
+
+def test_somebody_with_no_eyes_is_exported_without_an_empty_record(device, cli, tmp_path):
+    device.people.remove("ann", "left")
+    assert (cli("export", "ann", tmp_path / "ann.iir")[0], (tmp_path / "ann.iir").exists()) == (2, False)
+    assert cli("export", "ann", tmp_path / "ann.zip")[0] == 0
+    assert ZipFile(tmp_path / "ann.zip").namelist() == ["person.json", "audit.csv"]
 
 
 def test_leaving_out_the_default_group_does_not_open_it(device):

@@ -28,6 +28,12 @@ def test_damaged_and_deleted_templates_keep_nobody_out(running, ann, home):
         assert ([visit(door, eye) for eye in (BOB, ANN)], door.faults()) == (["bob", "ann"], {})
 
 
+def test_a_damaged_person_does_not_end_a_batch_of_searches(ann, home, cli, saved, picture):
+    raw(home, f"UPDATE people SET sealed = x'00' WHERE id = '{ann}'")
+    code, out, err = cli("identify", saved("ann.png", picture(ANN, 1)), saved("bob.png", picture(BOB, 1)))
+    assert (code, ann in err, ": bob, left eye" in out) == (2, True, True)
+
+
 def test_a_damaged_person_is_refused_and_named_and_holds_up_nobody(running, ann, home, cli):
     raw(home, f"UPDATE people SET sealed = x'00' WHERE id = '{ann}'")
     raw(home, "DELETE FROM codes WHERE crop = 1")

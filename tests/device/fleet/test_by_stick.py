@@ -53,6 +53,7 @@ def test_from_a_lone_kiosk_to_a_site_and_back_from_its_theft(cli, tmp_path, gall
     assert b"ann" not in (tmp_path / "stick").read_bytes().split(b"EIRC")[-1][:200]
     assert "add --site" in cli("--home", "door", "fleet", "import", "stick")[2]
     assert "another site" in cli("--home", "door", "fleet", "import", "stick", "--site", code)[2]
+    run("other", "fleet", "request", "unadmitted", "--name", "Back door")
     assert "not on the roster" in cli("--home", "other", "fleet", "import", "stick", "--site", site)[2]
     assert run("door", "fleet", "import", "stick", "--site", site) == {"new": 1}
 

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from edgeiris import GalleryError
+from edgeiris.bundle.bundle import PACKAGED
 from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.database import Database
 from edgeiris.storage.people import People
@@ -127,8 +128,14 @@ def test_a_mistyped_home_is_refused_and_a_new_one_is_announced(cli, tmp_path, ca
     for command in ("lockdown on", "list", "remove ann", "rules", "audit --verify", "identify a.png", "salvage"):
         code, _, err = cli("--home", tmp_path / "hoem", *command.split())
         assert (code, "no gallery here" in err, (tmp_path / "hoem").exists()) == (2, True, False)
+    for command in ("fleet import changes", "rules missing.toml", "model install missing"):
+        assert (cli("--home", tmp_path / "hoem", *command.split())[0], (tmp_path / "hoem").exists()) == (2, False)
     assert cli("token", "add", "one")[0] == cli("token", "add", "two")[0] == 0
     assert caplog.text.count("made a new, empty gallery") == 1
+
+
+def test_installing_a_model_announces_a_new_gallery(cli, caplog):
+    assert cli("model", "install", PACKAGED)[0] == 0 and "made a new, empty gallery" in caplog.text
 
 
 def test_doctor_fails_a_home_whose_gallery_is_gone(database, home, cli):

@@ -16,7 +16,7 @@ SHARED: dict[str, dict[str, Any]] = {
 # The handlers with which a device may begin. Any other refuses a folder that has no gallery, as a mistyped one.
 _FOUNDING = {
     *("recognition.enroll", "bulk.bulk", "rules.rules", "accounts.add_account", "accounts.add_token"),
-    *("fleet.fleet_init", "fleet.fleet_request", "fleet.fleet_import", "transfer.recovery_key"),
+    *("fleet.fleet_init", "fleet.fleet_request", "transfer.recovery_key", "model.model"),
 }
 
 

@@ -7,7 +7,7 @@ from edgeiris.bundle.bundle import Bundle
 from edgeiris.bundle.home import Home
 from edgeiris.errors import EdgeIrisError
 from edgeiris.system.console import complain, progress_bar
-from edgeiris_device.cli.commands.opening import say
+from edgeiris_device.cli.commands.opening import open_database, say
 from edgeiris_device.daemon.control import read_status
 
 
@@ -17,7 +17,9 @@ def model(options: Namespace) -> None:
         raise EdgeIrisError("use: edgeiris model install BUNDLE, edgeiris model rollback, or edgeiris model")
     with progress_bar("deriving templates") as progress:
         if options.action == "install":
-            install.install(home, Bundle.load(options.bundle), options.key_file, progress, options.force)
+            bundle = Bundle.load(options.bundle)
+            with open_database(options):  # which announces a new gallery
+                install.install(home, bundle, options.key_file, progress, options.force)
         elif options.action == "rollback":
             install.roll_back(home, options.key_file, progress, options.force)
     bundle = Bundle.load(home.bundle_folder())

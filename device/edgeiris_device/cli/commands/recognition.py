@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 
-from edgeiris.errors import Dropped, EnrolmentRefused, UnusableImage
+from edgeiris.errors import DamagedRecord, Dropped, EnrolmentRefused, UnusableImage
 from edgeiris.formats.images import parts_of
 from edgeiris.formats.picture import comparison_picture, save_picture
 from edgeiris.gallery.enrolment import dropped_from
@@ -51,7 +51,12 @@ def identify(options: Namespace) -> int:
                 _unusable(options, path, reading.problem)
                 worst = 2
                 continue
-            search = gallery.search(reading.faces)
+            try:
+                search = gallery.search(reading.faces)
+            except DamagedRecord as error:
+                _unusable(options, path, UnusableImage("damaged", str(error)))
+                worst = 2
+                continue
             fields = _NOTHING | {"image": path, "score": search.score, "threshold": search.threshold}
             scores = f"score {search.score:.1f}, threshold {search.threshold:.1f}"
             if match := search.match:

@@ -52,10 +52,11 @@ def _in_words(access: Access, zone: tzinfo | None) -> str:
 
 def rules(options: Namespace) -> None:
     moves: dict[str, str | None] = dict(options.rename) | dict.fromkeys(options.drop)
+    new = options.file and read_settings(Rules, options.file)
     with open_database(options) as database:
         site = Site(database)
-        if options.file:
-            site.set_rules(read_settings(Rules, options.file), moves)
+        if new:
+            site.set_rules(new, moves)
         elif moves:
             raise EdgeIrisError("--rename and --drop go with a file of new rules")
         current = site.rules()
