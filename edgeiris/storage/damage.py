@@ -30,6 +30,7 @@ def _settings(database: Database) -> None:
 
 
 def _people(database: Database) -> None:
+    People(database).mend_indexes()
     if damaged := People(database).damaged():
         raise GalleryError(f"damaged records of people: {_some(damaged)}; remove each by that id, and enrol them again")
 

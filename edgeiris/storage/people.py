@@ -98,9 +98,21 @@ class People:
         return int(self._sql.value("SELECT count(*) FROM people"))
 
     def named(self, name: str) -> Person:
-        if not (person := self.find(name)):
+        if not (person := self.find(name) or (self.mend_indexes() and self.find(name))):
             raise GalleryError(f"nobody called {name!r} is enrolled")
         return person
+
+    def mend_indexes(self) -> bool:
+        """Build them again if a flipped bit hides somebody. True if so. Raises if the table itself is at fault."""
+        if self._sql.value("PRAGMA integrity_check(people)") == "ok":
+            return False
+        with self._database.writing():
+            rows = self._sql.rows("SELECT id, CAST(blind_name AS BLOB), CAST(sealed AS BLOB) FROM people NOT INDEXED")
+            blind = self._database.vault.blind
+            if len(rows) < self.count() or any(own != blind(self._opened(key, sealed)[1]) for key, own, sealed in rows):
+                raise DamagedRecord(f"{self._sql.path}: its list of people is damaged; restore a backup")
+            self._sql.execute("REINDEX people")
+        return True
 
     def id_for(self, name_or_id: str) -> str:
         """An id stands for itself, as the audit log goes on using that of an erased person."""
@@ -146,7 +158,7 @@ class People:
 
     def remove(self, name: str, eye: str | None = None) -> list[str]:
         """As `erase`, by name or by id."""
-        if person := self.listed(self.id_named(name) or name):
+        if person := self._meant(name) or (self.mend_indexes() and self._meant(name)):
             return self.erase(person, eye)
         if not (ids := self._only_in_copies(name)):
             raise GalleryError(f"nobody called {name!r} is enrolled")
@@ -203,6 +215,9 @@ class People:
         """Delete somebody without erasing them for good, as when their enrolment is undone."""
         self._give_up_name(person_id)
         self._sql.execute("DELETE FROM people WHERE id = ?", person_id)
+
+    def _meant(self, name_or_id: str) -> Person | None:
+        return self.listed(self.id_named(name_or_id) or name_or_id)
 
     def _only_in_copies(self, name: str) -> list[str]:
         """The ids under this name that a restore set aside. Somebody who is enrolled under a new name is not one."""

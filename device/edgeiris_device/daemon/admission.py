@@ -26,9 +26,10 @@ class Admission:
         self._mend_at = 0.0
         self._eyes_health = Health()
         self._eyes_counted_for: object = None
+        self._index_health = Health()
 
     def health(self) -> Health:
-        return self._health
+        return self._index_health | self._health
 
     def check(self, loaded: Loaded, suspects: Collection[str]) -> None:
         """If it is time to. `suspects` are the ids of those whose records may be damaged."""
@@ -44,6 +45,7 @@ class Admission:
             self._mend_at = time.monotonic() + _MEND_SECONDS
             with suppress(GalleryError):  # the sound row serves meanwhile
                 mend_settings(loaded.gallery.database)
+            self._index_health = _mended_indexes(loaded)
 
     def _eyes(self, loaded: Loaded) -> Health:
         templates = loaded.gallery.templates
@@ -53,6 +55,14 @@ class Admission:
             self._eyes_health = Health.of("eyes", lost and f"{problem} (edgeiris doctor gives the names)")
             self._eyes_counted_for = state
         return self._eyes_health
+
+
+def _mended_indexes(loaded: Loaded) -> Health:
+    try:
+        People(loaded.gallery.database).mend_indexes()
+    except GalleryError as error:
+        return Health.of("people", str(error))
+    return Health()
 
 
 def _site(loaded: Loaded) -> Health:

@@ -34,6 +34,16 @@ def test_a_damaged_person_does_not_end_a_batch_of_searches(ann, home, cli, saved
     assert (code, ann in err, ": bob, left eye" in out) == (2, True, True)
 
 
+def test_damage_to_the_list_of_people_is_a_fault(running, ann, monkeypatch):
+    def fail(_):
+        raise StorageError("its list of people is damaged")
+
+    monkeypatch.setattr(People, "mend_indexes", fail)
+    with running() as door:
+        assert wait_until(lambda: "list of people" in door.faults().get("people", ""), 10)
+        assert visit(door, BOB) == "bob"
+
+
 def test_a_damaged_person_is_refused_and_named_and_holds_up_nobody(running, ann, home, cli):
     raw(home, f"UPDATE people SET sealed = x'00' WHERE id = '{ann}'")
     raw(home, "DELETE FROM codes WHERE crop = 1")
