@@ -53,7 +53,8 @@ class StoredTemplates:
     def page_after(self, crop: int) -> CodePage | None:
         """None if there is no later crop."""
         with suppress(DamagedRecord, StorageError):
-            return self._checked_page_after(crop)
+            if not self._index_skips(crop):
+                return self._checked_page_after(crop)
         self._sql.execute("REINDEX crops")  # an index is derived too
         return self._checked_page_after(crop)
 
@@ -74,6 +75,18 @@ class StoredTemplates:
     def lacking(self, entries: Sequence[Entry]) -> list[Entry]:
         """Those that are still stored, and that the model has not yet seen or whose code is damaged."""
         return [entry for page in self.pages_of(entries) for entry in page.lacking]
+
+    def _index_skips(self, crop: int) -> bool:
+        """A number that a flipped bit has lowered leads a search of the index past the crops before it.
+
+        The table is quick to ask. If it differs, a scan of the whole index shows which of the two is at fault.
+        """
+        found = self._sql.value("SELECT id FROM crops INDEXED BY crops_in_order WHERE id > ? ORDER BY id LIMIT 1", crop)
+        witnesses = (
+            "SELECT id FROM crops NOT INDEXED WHERE id > ? ORDER BY id LIMIT 1",
+            "SELECT min(+id) FROM crops INDEXED BY crops_in_order WHERE +id > ?",
+        )
+        return all(found != self._sql.value(query, crop) for query in witnesses)
 
     def _checked_page_after(self, crop: int) -> CodePage | None:
         """The crops come from an index, where a flipped bit would repeat some for ever, or pass over the rest."""

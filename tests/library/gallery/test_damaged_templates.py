@@ -48,3 +48,14 @@ def test_a_flipped_bit_in_the_index_of_crops_loses_nobody(enrolled, home, recogn
     with Gallery(home, recognizer) as again:
         again.enroll("cat", picture(102, 0), "left")
         assert [again.identify(picture(eye, 1)).person for eye in (100, 101, 102)] == ["ann", "bob", "cat"]
+
+
+def test_a_lowered_number_in_the_index_of_crops_hides_none_before_it(enrolled, home, recognizer, picture):
+    bob = People(enrolled.database).named("bob").id
+    enrolled.enroll("cat", picture(102, 0), "left")
+    enrolled.close()
+    content = bytearray((home / "gallery.db").read_bytes())
+    content[content.index(b"\x02" + bob.encode() + b"left\x02")] = 0
+    (home / "gallery.db").write_bytes(content)
+    with Gallery(home, recognizer) as again:
+        assert [again.identify(picture(eye, 1)).person for eye in (100, 101, 102)] == ["ann", "bob", "cat"]
