@@ -42,7 +42,9 @@ def database(gallery):
     return gallery.database
 
 
-@pytest.mark.parametrize(("mark", "left"), [(NOW, [364.2, 100, 1]), (None, [400, 364.2, 100, 1])])
+@pytest.mark.parametrize(
+    ("mark", "left"), [(NOW, [364.2, 100, 1]), (None, [400, 364.2, 100, 1])], ids=["marked", "never marked"]
+)
 def test_one_start_with_the_clock_a_year_ahead_deletes_nothing_that_is_not_old(database, gallery, tmp_path, mark, left):
     database.set_setting(MARK, mark)
     (tmp_path / "door.toml").write_text(CONFIG)
