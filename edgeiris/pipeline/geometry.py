@@ -42,6 +42,10 @@ class Boundary:
         """Between the centres."""
         return math.hypot(self.x - other.x, self.y - other.y)
 
+    def margin(self, shape: tuple[int, ...]) -> float:
+        """From the centre to the nearest edge of a frame, in radii."""
+        return min(self.x, self.y, shape[1] - 1 - self.x, shape[0] - 1 - self.y) / self.radius
+
     def nudged(self, by: Array) -> Boundary:
         x, y, radius, wide, skew = by.tolist()
         return Boundary(self.x + x, self.y + y, self.radius + radius, self.wide + wide, self.skew + skew)
@@ -135,13 +139,17 @@ class Pyramid:
             )
         return self._levels[depth], 2**depth
 
-    def view(self, matrix: Array, shape: tuple[int, int]) -> Image:
-        """The picture whose pixel (u, v) shows the frame at `matrix`·(u, v, 1). The frame's edge runs outwards."""
+    def view(self, matrix: Array, shape: tuple[int, int], beyond: float | None = None) -> Image:
+        """The picture whose pixel (u, v) shows the frame at `matrix`·(u, v, 1).
+
+        The frame's edge runs outwards, unless a grey level is given for what lies `beyond` it.
+        """
         (xu, xv, x), (yu, yv, y) = matrix.tolist()
         level, size = self.level(math.hypot(xu, yu))
         onto_level = np.array(((xu, xv, x + 0.5 - size / 2), (yu, yv, y + 0.5 - size / 2))) / size
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(level, onto_level, shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        border = cv2.BORDER_REPLICATE if beyond is None else cv2.BORDER_CONSTANT
+        return cv2.warpAffine(level, onto_level, shape[::-1], None, flags, border, beyond or 0.0)
 
     def sample(self, xs: Array, ys: Array, step: float) -> Image:
         """The frame at float32 positions that lie about `step` pixels apart."""

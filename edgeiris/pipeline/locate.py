@@ -61,14 +61,16 @@ def is_new(iris: Boundary, known: Sequence[Eye]) -> bool:
 
 def _eye_at(frame: Pyramid, guess: Boundary, locator: Locator) -> Eye | None:
     eye = look_closely(frame, guess, locator)
+    if not eye and guess.margin(frame.shape) < 1:  # the frame's edge runs outwards in streaks, which can hide an iris
+        eye = look_closely(frame, guess, locator, beyond=cv2.mean(frame.level(guess.radius / 8)[0])[0])
     return eye and Eye(settle_pupil(frame, eye), eye.iris, eye.visible, eye.window)
 
 
-def look_closely(frame: Pyramid, guess: Boundary, locator: Locator) -> Eye | None:
+def look_closely(frame: Pyramid, guess: Boundary, locator: Locator, beyond: float | None = None) -> Eye | None:
     """The eye near `guess`. Looks again, up to twice, while the iris is badly framed."""
     for _ in range(3):
         window = Window.centred(guess.x, guess.y, guess.radius / VIEW_RADIUS, (VIEW, VIEW))
-        view = frame.view(window.matrix(), (VIEW, VIEW))
+        view = frame.view(window.matrix(), (VIEW, VIEW), beyond)
         pupil_map, iris_map, visible = _look(view, locator)
         grid = window.halved()
         irises, pupils = _discs(iris_map, grid, 1), _discs(pupil_map, grid, 1)

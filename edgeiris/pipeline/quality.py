@@ -82,7 +82,7 @@ def assessment(frame: Pyramid, eye: Eye, strip: Array, bits: int) -> Callable[[]
 
 
 def _assess(shape: tuple[int, ...], across_edge: Image, eye: Eye, strip: Array, bits: int) -> Quality:
-    (height, width), iris = shape, eye.iris
+    iris = eye.iris
     sharpness, pupil = _pupil_edge(across_edge, eye)
     return Quality(
         radius=iris.radius,
@@ -91,7 +91,7 @@ def _assess(shape: tuple[int, ...], across_edge: Image, eye: Eye, strip: Array, 
         bits=bits,
         sharpness=sharpness,
         ovality=math.hypot(pupil.wide, pupil.skew) / max(pupil.radius, _SMALL_PUPIL * iris.radius),
-        margin=min(iris.x, iris.y, width - 1 - iris.x, height - 1 - iris.y) / iris.radius,
+        margin=iris.margin(shape),
     )
 
 

@@ -35,9 +35,8 @@ def unwrap(frame: Pyramid, eye: Eye, rays: Array = RAYS, across: Array = ACROSS)
     rims, inside = rims[..., ::2], np.minimum(np.maximum(across[::2], 0.12), 0.88)
     cells = (rims - np.array((window.x, window.y), np.float32)[:, None, None]) / window.step
     shown = cv2.remap(eye.visible, *_between(cells, inside), cv2.INTER_LINEAR) > VISIBLE
-    (height, width), iris = frame.shape, eye.iris
-    if min(iris.x, iris.y, width - 1 - iris.x, height - 1 - iris.y) < iris.radius:
-        xs, ys = _between(rims, inside)
+    if eye.iris.margin(frame.shape) < 1:
+        (height, width), (xs, ys) = frame.shape, _between(rims, inside)
         shown &= (xs >= 0) & (ys >= 0) & (xs <= width - 1) & (ys <= height - 1)
     return _normalised(tones, shown)
 

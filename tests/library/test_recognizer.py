@@ -11,7 +11,7 @@ from edgeiris.bundle.bundle import Bundle
 from edgeiris.bundle.home import PACKAGED
 from edgeiris.matching import code
 from edgeiris.matching.calibration import COMPARE_THRESHOLD, threshold
-from edgeiris.synthetic import Capture, capture, draw, printed
+from edgeiris.synthetic import Camera, Capture, capture, draw, printed
 
 
 def test_mates_match_and_strangers_do_not(recognizer, template):
@@ -74,6 +74,12 @@ def test_an_iris_of_any_size_is_found_anywhere(recognizer, template, size, centr
     assert np.hypot(found.eye.pupil.x - truth.pupil.x, found.eye.pupil.y - truth.pupil.y) < 0.03 * radius
     assert found.quality.radius == pytest.approx(radius, rel=0.05)
     assert recognizer.compare(found, template(1)) > COMPARE_THRESHOLD
+
+
+def test_a_turned_eye_whose_pupil_meets_the_frames_edge_is_found(recognizer):
+    shot = {"size": (320, 240), "centre": (255, 200), "radius": 90, "gaze": (30, 15), "dilation": 0.6}
+    pupil = recognizer.template(capture(1, **shot, camera=Camera(lamps=()))).eye.pupil
+    assert (pupil.x, pupil.y) == pytest.approx((257, 201), abs=8)
 
 
 def eyeless():
