@@ -9,7 +9,7 @@ demo: .venv/.base
 	$(BIN)/edgeiris demo
 
 test: .venv/.dev
-	$(BIN)/pytest -q --numprocesses 2
+	$(BIN)/pytest -q --numprocesses 3  # one more than CI has cores, as many tests wait on real time
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -1,6 +1,10 @@
+from pathlib import Path
+
 import numpy as np
 import PIL.Image
 import pytest
+
+from edgeiris.bundle.bundle import Bundle
 
 torch = pytest.importorskip("torch", reason="needs the export extra")
 
@@ -45,10 +49,11 @@ def test_every_table_and_figure_is_written(manifest, tmp_path, monkeypatch):
     assert {path.stem for path in (tmp_path / "out").glob("*.png")} == {"attention", "discarding", "som-convergence"}
 
 
-def test_grad_cam_points_at_the_part_that_matches(recognizer, template):
+def test_grad_cam_points_at_the_part_that_matches(template):
     ours, theirs = template(1).strip, template(2).strip
     half_and_half = np.concatenate([ours[:, :128], theirs[:, 128:]], 1)
-    distance, heat = grad_cam(from_state(state_of(recognizer.bundle, "pair")), pair_input(ours, half_and_half, 0))
+    model = from_state(state_of(Bundle.load(Path(__file__).parents[2] / "bundles" / "research"), "pair"))
+    distance, heat = grad_cam(model, pair_input(ours, half_and_half, 0))
     assert heat[:, :150].mean() > heat[:, 210:].mean()
     assert heat.mean() == pytest.approx(1 - distance, abs=0.1)
 

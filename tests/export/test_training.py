@@ -99,8 +99,9 @@ def short_training(recognizer, monkeypatch):
     packaged = partial(recognizer.runner.run, "locator")
     convert, assemble = pipeline.as_function, pipeline.with_networks
 
-    def with_networks(bundle, nets):
-        return assemble(replace(bundle, files=recognizer.bundle.files), {n: nets[n] for n in ("encoder", "pair")})
+    def with_networks(bundle, nets, rooms):
+        trained = {name: nets[name] for name in ("encoder", "pair")}
+        return assemble(replace(bundle, files=recognizer.bundle.files), trained, rooms)
 
     monkeypatch.setattr(
         pipeline, "as_function", lambda name, net: packaged if name == "locator" else convert(name, net)
@@ -123,9 +124,9 @@ def test_with_no_manifest_the_seed_alone_makes_a_bundle(short_training, tmp_path
 def test_drawn_eyes_are_mixed_in_only_when_asked_for(short_training, manifest, tmp_path, monkeypatch):
     cameras = []
 
-    def stop_at_the_sittings(run, locator, encoder, strips, terms, images):
+    def stop_at_the_sittings(run, locator, encoder, strips, terms, images, rooms):
         monkeypatch.setattr(pipeline, "hold_sittings", lambda run, name, corpora, usual: list(map(len, corpora)))
-        cameras.append(strips())
+        cameras.append((strips(), rooms))
         raise EdgeIrisError("far enough")
 
     monkeypatch.setattr(pipeline, "_finish", stop_at_the_sittings)
@@ -133,7 +134,7 @@ def test_drawn_eyes_are_mixed_in_only_when_asked_for(short_training, manifest, t
         monkeypatch.setattr(pipeline, name, lambda *_: EncoderNet())
     for name, flags in (("alone", []), ("mixed", ["--with-drawn"])):
         main(["train", str(manifest), "--out", str(tmp_path / name), "--terms", "Ours.", "--effort", "0.001", *flags])
-    assert cameras == [[1], [1, 2]]
+    assert cameras == [([1], False), ([1, 2], True)]
 
 
 def test_photos_need_their_terms_stated(manifest, tmp_path, capsys):
@@ -163,10 +164,11 @@ def test_calibration_keeps_its_promise_on_other_eyes(manifest, recognizer, templ
     assert np.mean(scores >= 2) <= 0.02
 
 
-def test_finetuning_inherits_the_terms_and_never_scores_more_boldly(manifest, tmp_path, recognizer):
-    out = tmp_path / "tuned"
-    assert main(["finetune", str(manifest), "--out", str(out), "--terms", "Ours.", "--effort", "0.05"]) == 0
-    tuned, base = Recognizer("cpu", bundle=out).bundle, recognizer.bundle
+def test_finetuning_inherits_the_terms_and_never_scores_more_boldly(manifest, tmp_path):
+    out, weak = tmp_path / "tuned", STORED / "bundle-format-1"  # the packaged one has little to learn from drawn eyes
+    options = ["--bundle", str(weak), "--out", str(out), "--terms", "Ours.", "--effort", "0.05"]
+    assert main(["finetune", str(manifest), *options]) == 0
+    tuned, base = Recognizer("cpu", bundle=out).bundle, Bundle.load(weak)
     assert tuned.terms == (*base.terms, "Ours.")
     assert tuned.template_model != base.template_model
     evidence = np.linspace(0, 10, 500)
