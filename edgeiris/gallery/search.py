@@ -17,6 +17,7 @@ from edgeiris.storage.crops import Entry
 
 _WEAK_HITS = 3  # kept for each eye besides those that reach the threshold, as another eye or frame may add to them
 _ROUNDS = 3  # of hiding what the runners-up share with a probe, and searching again
+_PROMISING = 4.0  # the score of the code alone from which a match is worth asking the runners-up about
 _TWIN = 7.0  # the score of the code alone from which a runner-up may be the same eye under a second name
 EnrolledEye = tuple[str, str]  # a person's id, and a side
 
@@ -56,7 +57,7 @@ class Searcher:
         found = self._screened(probe, screener, besides)
         for _ in range(_ROUNDS):
             if not (witnesses := self._witnesses(found)):
-                return found
+                return found if probe.shared else self._if_harmless(found)
             shown = found.codes[witnesses], found.rotations[witnesses], found.evidence[witnesses]
             scores = self.recognizer.cascade.calibration.score(found.evidence[witnesses])
             plain = room.plain_to_all(scores, len(self.templates.index))
@@ -100,6 +101,15 @@ class Searcher:
         alone = scores[0] >= _TWIN and not room.too_high(scores[1:], size)
         twin = alone and room.all_round(found.probe.code, found.codes[first], found.rotations[first])
         return [] if twin else witnesses
+
+    def _if_harmless(self, found: Shortlist) -> Shortlist:
+        """A room that the runners-up mirror too, and that still lifts none of them, has little part in a match."""
+        nearest, cascade = found.best_of_eyes()[: 1 + room.WITNESSES], self.recognizer.cascade
+        if len(nearest) <= room.WITNESSES or cascade.calibration.score(found.evidence[nearest[0]]) < _PROMISING:
+            return found
+        signs = (self.templates.cache.reference(found.entries[at]).reflection for at in nearest[1:])
+        harmless = room.mirrored_by_all(found.probe, signs, len(self.templates.index))
+        return replace(found, probe=replace(found.probe, well_witnessed=True)) if harmless else found
 
     def _hits(self, found: Shortlist, floor: float, threshold: float) -> list[Hit]:
         scores = self.scores(found, floor)

@@ -13,12 +13,13 @@ from edgeiris.arrays import Array
 from edgeiris.matching import code, room
 from edgeiris.matching.calibration import Calibration
 from edgeiris.matching.fusion import SUPPORT
-from edgeiris.matching.pair import Pair, verify
+from edgeiris.matching.pair import verify
 from edgeiris.pipeline.template import Reference, Template
 from edgeiris.runners import Runner
 
 Block = tuple[slice, slice, Array]
-_LEFT_OVER = 0.35  # evidence that a room gives beyond the cells that are set aside, as filters reach into them
+_LEFT_OVER = 0.6  # evidence that a room gives beyond the cells that are set aside, as filters reach into them
+PLAIN = 2.5  # times the gate: a pair above this passes any door, so with no sign of a room the network is not asked
 _SUSPECT = (4.0, 1.5)  # the code's score from which a pair is searched for a room: with no sign of one, and a sure one
 
 
@@ -36,7 +37,6 @@ class Compared:
 class Cascade:
     calibration: Calibration
     runner: Runner
-    knows_rooms: bool = False  # the networks were trained on eyes that mirror one
 
     def by_code(self, probe: Template, codes: Array) -> Compared:
         if not len(codes):
@@ -110,24 +110,26 @@ class Cascade:
         self, pairs: Sequence[tuple[Template, Array, Reference | Template]], by_code: Array, rotations: Array
     ) -> Array:
         """The evidence of each pair: a probe, and the code and the rest of another template."""
-        wary, doubts = np.array([room.between(probe, other.reflection) for probe, _, other in pairs]).reshape(-1, 2).T
+        calibration, common = self.calibration, [room.between(probe, other.reflection) for probe, _, other in pairs]
+        wary = np.array([own.sureness for own in common])
         evidence, suspect = room.discounted(by_code, wary), self._suspect(by_code, wary)
-        # What is left of a room fools a pair network that has seen none. Its say is taken off, so it can only object.
-        allowance = _LEFT_OVER if self.knows_rooms else max(self.calibration.pair_weight, _LEFT_OVER)
-        strips: dict[int, Pair] = {}
+        # Some of a room is left. It can fool the pair network, so that one's say is taken off: it can only object.
+        allowance = max(calibration.pair_weight, _LEFT_OVER)
+        opinions, strips = np.zeros(len(pairs)), {}
         for at, (probe, other_code, other) in enumerate(pairs):
-            pair = probe.strip, other.strip, int(rotations[at])
+            rotation = int(rotations[at])
             if suspect[at]:
-                share = room.borne_out(probe, other_code, *pair[1:], wary[at], self.knows_rooms)
+                share = room.borne_out(probe, other_code, other.strip, rotation, common[at])
                 evidence[at] = min(share * by_code[at] - wary[at] * allowance, by_code[at])
-            evidence[at] -= doubts[at]
-            if evidence[at] >= self.calibration.gate:
-                strips[at] = pair
-                if stiffness := self.calibration.stiffness:
-                    evidence[at] += code.bending(probe.code, other_code, pair[2], by_code[at], stiffness)
-        opinions = verify(list(strips.values()), partial(self.runner.run, "pair"))
-        evidence[list(strips)] = self.calibration.fused(evidence[list(strips)], opinions)
-        return evidence
+            evidence[at] -= common[at].doubt
+            if evidence[at] > PLAIN * calibration.gate and not wary[at]:
+                opinions[at] = 1
+            elif evidence[at] >= calibration.gate:
+                strips[at] = probe.strip, other.strip, rotation
+            if evidence[at] >= calibration.gate and calibration.stiffness:
+                evidence[at] += code.bending(probe.code, other_code, rotation, by_code[at], calibration.stiffness)
+        opinions[list(strips)] = verify(list(strips.values()), partial(self.runner.run, "pair"))
+        return calibration.fused(evidence, opinions)
 
 
 def _known(template: Template) -> tuple[float, float, float]:

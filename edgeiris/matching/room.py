@@ -3,6 +3,7 @@
 A map has a value for each cell of the probe's code, 128 columns by 8 rings. A witness is another eye than the probe's.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import cv2
@@ -14,7 +15,7 @@ from edgeiris.matching.pair import rotated_strip
 from edgeiris.pipeline import unwrap
 from edgeiris.pipeline.encode import COLUMNS, RINGS
 from edgeiris.pipeline.quality import usable_bits
-from edgeiris.pipeline.reflection import Reflection
+from edgeiris.pipeline.reflection import Common, Reflection
 from edgeiris.pipeline.template import Template
 
 WITNESSES = 8
@@ -27,13 +28,15 @@ _FEW_BITS = 0.3  # added to a cell's count, so that one or two bits prove nothin
 _DOUBT = 2.0  # times the witnesses' evidence beyond a stranger's, where they share the whole iris
 _WITNESSED = 0.1  # the share of a probe that witnesses must have hidden for a room to be certain
 _WELL_WITNESSED = 0.7  # the wariness that is left where every witness showed the room plainly
+_HARMLESS = 0.3  # and where they all mirror it, and yet score as strangers do
 _PLAINLY = 1.8  # a score of the code
+_SURE = 0.5
 _MANY = 100  # templates
 _STILL_DOUBTED = ((0.3, 0.42, 0.55, 0.7), (0, 0.7, 0.9, 4))  # the most that signs then count for, by the share hidden
 _SET_ASIDE = 0.4  # of a pair's bits, with those that witnesses have hidden
-_MORE_ASIDE = 0.15  # in a sure room, from a code that makes no attempt to leave it out
+_LEAST_KEPT, _LEAST_TRUST = 0.25, 1.12  # of the bits in a wide room, and what their evidence is multiplied by
 _LEAST_SET_ASIDE = (0.27, 0.15)  # beyond those: with a few witnesses, and with many
-_NEEDED = (0.4, 0.9)  # the rest's evidence as a share of what is granted: with no sign of a room, and with a sure one
+_NEEDED = (0.4, 0.82)  # the rest's evidence as a share of what is granted: with no sign of a room, and with a sure one
 _BRIGHT_NEARBY = (3, 5)
 _DISCOUNT = 0.3
 _SECTORS = 8
@@ -75,19 +78,26 @@ def wariness(strength: Array | float, other_strength: Array | float, shared: Arr
     return np.asarray(np.maximum(np.minimum(strength, other_strength), np.minimum(shared / _WITNESSED, 1)))
 
 
-def between(probe: Template, reflection: Reflection | None) -> tuple[float, float]:
-    """`wariness`, from a closer look at both pictures' signs; and the evidence that is in doubt.
+def mirrored_by_all(probe: Template, witnesses: Iterable[Reflection | None], compared: int) -> bool:
+    """Whether all of the nearest among many strangers show the probe's room. It reads no further than it must."""
+    return compared >= _MANY and all(own and probe.reflection.with_other(own).sureness > _SURE for own in witnesses)
+
+
+def between(probe: Template, reflection: Reflection | None) -> Common:
+    """A closer look at both pictures' signs, with what witnesses showed. Its sureness is `wariness`.
 
     Where the other's reflection is unknown, it is taken to be the probe's.
     """
     ours, theirs = probe.reflection, reflection or probe.reflection
-    (sureness, doubt), aligned = ours.with_other(theirs), ours.aligned(theirs)
-    witnessed = min(probe.shared / _WITNESSED, 1)
-    if witnessed == 1 and probe.well_witnessed:  # the witnesses know better than the signs how far the room reaches
-        wary, doubt = _WELL_WITNESSED, min(doubt, float(np.interp(probe.shared, *_STILL_DOUBTED)))
+    common, witnessed = ours.with_other(theirs), min(probe.shared / _WITNESSED, 1)
+    if probe.well_witnessed and witnessed == 1:  # the witnesses know better than the signs how far the room reaches
+        common = Common(_WELL_WITNESSED, min(common.doubt, float(np.interp(probe.shared, *_STILL_DOUBTED))))
+    elif probe.well_witnessed and not witnessed:
+        common = Common(_HARMLESS * common.sureness)
     else:
-        wary = max(sureness, witnessed)
-    return aligned * wary, max(aligned * doubt, probe.doubt)
+        common = common._replace(sureness=max(common.sureness, witnessed))
+    common = common.scaled(ours.aligned(theirs))
+    return common._replace(doubt=max(common.doubt, probe.doubt))
 
 
 def discounted(evidence: Array, wary: Array) -> Array:
@@ -95,7 +105,7 @@ def discounted(evidence: Array, wary: Array) -> Array:
     return np.asarray(evidence * (1 - _DISCOUNT * wary))
 
 
-def borne_out(probe: Template, code: Array, strip: Array, rotation: int, wary: float, knows_rooms: bool) -> float:
+def borne_out(probe: Template, code: Array, strip: Array, rotation: int, common: Common) -> float:
     """The share of a pair's evidence that holds away from where both are bright.
 
     A reflection only adds light, and lies in one place. Two pictures of one iris agree in the other places too.
@@ -104,14 +114,13 @@ def borne_out(probe: Template, code: Array, strip: Array, rotation: int, wary: f
     both = np.minimum(probe.strip, rotated_strip(strip, -rotation)).clip(0).astype(np.float32)
     bright = cv2.resize(both * both, (COLUMNS, RINGS), interpolation=cv2.INTER_AREA).T * (compared > 0)
     bright = _around(cv2.dilate(_wrapped(bright, 1), np.ones((3, 3), np.uint8))[1:-1], _BRIGHT_NEARBY)
-    order = np.argsort(bright, axis=None)
+    order = np.argsort(bright, axis=None, kind="stable")
     counts = np.cumsum(compared.ravel()[order])
-    aside = _SET_ASIDE if knows_rooms else _SET_ASIDE + wary * _MORE_ASIDE
-    kept = 1 - max(aside - probe.shared, _LEAST_SET_ASIDE[probe.well_witnessed])
-    cells = bright > bright.ravel()[order[np.searchsorted(counts, kept * counts[-1])]]
-    whole, rest = (net[part].sum() / np.sqrt(compared[part].sum() + PADDING_BITS) for part in (..., ~cells))
-    trust = np.sqrt((1 - _SET_ASIDE) / (1 - aside)) / np.interp(wary, (0, 1), _NEEDED)
-    return float(trust * rest / max(whole, 1e-6))
+    evidence = np.cumsum(net.ravel()[order]) / np.sqrt(counts + PADDING_BITS)
+    kept = 1 - max(_SET_ASIDE - probe.shared, _LEAST_SET_ASIDE[probe.well_witnessed])
+    rest, least = evidence[np.searchsorted(counts, np.array((kept, _LEAST_KEPT)) * counts[-1])]
+    rest += common.wide * min(_LEAST_TRUST * least - rest, 0)
+    return float(rest / np.interp(common.sureness, (0, 1), _NEEDED) / max(evidence[-1], 1e-6))
 
 
 def all_round(probe: Array, code: Array, rotation: int) -> bool:

@@ -20,19 +20,25 @@ _RADIUS, _SIDE = 48, 96  # of the iris in the view, and of the view
 _MIDDLE, _CELLS = np.s_[16:80, 16:80], 32  # the part of the view that holds the pupil, and the side of its copy
 _TISSUE = 100  # the iris's brightness in the view, so that the levels below are percentages of it
 _GLINT, _GLARE = 115, 190  # the camera's own lamps, on the pupil and on the iris
-_CLIP, _UNIT = 3, 40  # the pupil's detail is clipped, so that a speck of dust proves nothing, and kept in 40ths
-_FINE, _COARSE = 7, 11  # pixels round detail. The halo of the camera's own lamps has little of the fine kind
+_AROUND = 11  # pixels round a detail
+# The pupil's detail at two scales: the pixels round it, and the level at which it is clipped, against dust.
+# The halo of the camera's own lamps has little of the fine kind, and large leaves have little but the coarse.
+_SCALES, _SCALE_WEIGHTS = ((7, 3), (15, 6)), (0.35, 0.65)
+_FULL = 120  # what that level is stored as. Amplitudes are in thirds of it
 _FEWEST_CELLS, _FEWEST_PIXELS, _AMPLE_PIXELS = 8, 20, 150
 
 # A sign counts from its first level, which few plain pictures reach, and in full from its second.
-_IN_PUPIL = (0.7, 1.15)
+_IN_PUPIL = (0.7, 0.95)
 _EDGES = (9.5, 14.0)
 _LAMPS, _PLAIN_LAMPS = (3.5, 6.0), (7.0, 11.0)  # in both pictures, and in either
-_LIKE_PUPIL, _EVEN_IRIS, _EVEN_PUPIL, _BEYOND_TISSUE = (0.5, 0.75), (2.8, 1.6), (0.62, 0.72), (4.0, 6.0)  # of `Spread`
+_LIKE_PUPIL, _EVEN_IRIS, _EVEN_PUPIL, _BEYOND_TISSUE = (0.48, 0.71), (2.7, 1.6), (0.4, 0.64), (4.4, 5.3)  # of `Spread`
+_GLARING, _DENSE = (1.8, 2.15), (0.52, 0.67)  # a strong pattern in both pupils, and one that leaves none of them calm
 
-_FAINTEST, _ALL_OVER = 0.55, 4.0  # evidence that a room all over the iris gives, for each level in the pupil above this
+_FAINTEST, _ALL_OVER = 0.46, 3.8  # evidence that a room all over the iris gives, for each level in the pupil above this
+# A plain room is also doubted wherever the calmest iris is about as busy as the pupil, however unevenly.
+_PLAIN, _AS_BUSY, _BUSIEST = 1.05, (0.63, 0.84), 5.0
 # A room keeps its place as a pupil widens, but the tissue moves, so less of the room lines up in two such codes.
-_DILATIONS, _ALIGNED = (0.02, 0.14), (1.0, 0.4)
+_DILATIONS, _ALIGNED = (0.02, 0.15), (1.0, 0.3)
 _BUSY = 0.035  # of the view's brightness: the steps that a strong room leaves in the pupil
 _STRONG = 3.2  # the pupil's mean detail from which a picture can be beyond use
 _STRONGER, _COVER, _EVEN = (5.5, 7.5), (0.9, 0.1), (1.55, 2.3)  # more of it needs less cover, and less evenness
@@ -62,19 +68,29 @@ class Spread(NamedTuple):
         return Spread(*(math.sqrt(ours * theirs) for ours, theirs in zip(self, other, strict=True)))
 
 
+class Common(NamedTuple):
+    """What the signs say of a room that two pictures may have in common."""
+
+    sureness: float = 0.0  # from 0 to 1
+    doubt: float = 0.0  # the evidence that it may account for all over the iris
+    wide: float = 0.0  # from 0 to 1: how surely it is a strong, dense pattern, which may cover most of the iris
+
+    def scaled(self, share: float) -> Common:
+        return Common(*(share * own for own in self))
+
+
 @dataclass(frozen=True, eq=False)
 class Reflection:
     """The signs of a room in one picture."""
 
-    pupil: Array  # int8: the detail in the pupil, which is black and so shows only what is mirrored; 0 where unknown
+    pupil: Array  # int8, at each scale: the pupil is black, so its detail is mirrored. 0 where unknown
     edges: float
     lamps: float
     strength: float  # from 0 to 1: how surely this picture alone shows a room
     dilation: float
     spread: Spread
 
-    def with_other(self, other: Reflection) -> tuple[float, float]:
-        """How surely the two show one room, from 0 to 1; and the evidence that it may account for all over the iris."""
+    def with_other(self, other: Reflection) -> Common:
         in_pupils = _shared(self.pupil, other.pupil)
         sureness = max(
             _sign(in_pupils),
@@ -82,8 +98,13 @@ class Reflection:
             _between(min(self.lamps, other.lamps), _LAMPS),
             _between(max(self.lamps, other.lamps), _PLAIN_LAMPS),
         )
-        beyond = max((in_pupils or 0) - _FAINTEST, 0)
-        return sureness, self.spread.with_other(other.spread).cover * _ALL_OVER * beyond
+        spread, level = self.spread.with_other(other.spread), in_pupils or 0.0
+        doubt = max(
+            spread.cover * _ALL_OVER * (level - _FAINTEST),
+            _between(spread.like_pupil, _AS_BUSY) * min(spread.calmest, _BUSIEST) * (level - _PLAIN),
+            0.0,
+        )
+        return Common(sureness, doubt, _between(level, _GLARING) * _between(spread.even_pupil, _DENSE))
 
     def aligned(self, other: Reflection) -> float:
         """Up to 1: how much of a room would lie in the same cells of both codes."""
@@ -96,10 +117,10 @@ class Reflection:
     @classmethod
     def from_bytes(cls, content: bytes) -> Reflection | None:
         """None for what an earlier release stored."""
-        if len(content) != _LAYOUT.size + _CELLS**2:
+        if len(content) != _LAYOUT.size + len(_SCALES) * _CELLS**2:
             return None
         edges, lamps, strength, dilation, *spread = _LAYOUT.unpack_from(content)
-        pupil = np.frombuffer(content, np.int8, offset=_LAYOUT.size).reshape(_CELLS, _CELLS)
+        pupil = np.frombuffer(content, np.int8, offset=_LAYOUT.size).reshape(-1, _CELLS, _CELLS)
         return cls(pupil, edges, lamps, strength, dilation, Spread(*spread))
 
 
@@ -117,7 +138,7 @@ class Cornea:
             view, pupil, shown = self._parts()
             tissue = cv2.erode(shown, _RIM)
             cells = _cells(view[_MIDDLE], pupil[_MIDDLE])
-            in_pupil = _sign(_amplitude(cells, cells))
+            in_pupil = _sign(_amplitude(cells[:, None], cells))
             edges, lamps = _edges(view, tissue), _lamps(view, shown)
             strength = max(in_pupil, _between(edges, _EDGES), _between(lamps, _LAMPS))
             dilation = self._eye.pupil.radius / self._eye.iris.radius
@@ -173,26 +194,29 @@ class Cornea:
 
 
 def _cells(view: Image, pupil: Image) -> Array:
-    detail, known = (
+    details = [_detail(view, pupil, side).clip(-most, most) * (_FULL / most) for side, most in _SCALES]
+    known, *cells = (
         cv2.resize(plane, (_CELLS, _CELLS), interpolation=cv2.INTER_AREA)
-        for plane in (_detail(view, pupil, _FINE).clip(-_CLIP, _CLIP), pupil.astype(np.float32))
+        for plane in (pupil.astype(np.float32), *details)
     )
-    steps = np.abs(detail) * _UNIT + 1
-    return np.asarray(np.copysign(steps, detail) * (known == 1), np.int8)
+    return np.asarray(np.copysign(np.abs(cells) + 1, cells) * (known == 1), np.int8)
 
 
 def _shared(first: Array, second: Array) -> float | None:
     """The amplitude of what two pupils both show, where one may have moved by a cell."""
-    moved = np.lib.stride_tricks.sliding_window_view(cv2.copyMakeBorder(first, 1, 1, 1, 1, 0), first.shape)
-    return _amplitude(moved, second)
+    padded = np.zeros((len(first), _CELLS + 2, _CELLS + 2), np.int8)
+    padded[:, 1:-1, 1:-1] = first
+    return _amplitude(np.lib.stride_tricks.sliding_window_view(padded, (_CELLS, _CELLS), (1, 2)), second)
 
 
 def _amplitude(firsts: Array, second: Array) -> float | None:
-    products = firsts.reshape(-1, second.size).astype(np.float32) * second.ravel()
-    counts = np.count_nonzero(products, axis=1)
+    """`firsts` has any number of places at each scale, of which the best counts."""
+    scales, size = len(second), _CELLS**2
+    products = firsts.reshape(scales, -1, size).astype(np.float32) * second.reshape(scales, 1, size)
+    counts = np.count_nonzero(products[0], axis=1)
     if counts.max() < _FEWEST_CELLS:
         return None
-    return math.sqrt(max(float((products.sum(1) / (counts + 5)).max()), 0)) / _UNIT
+    return float(np.sqrt((products.sum(2) / (counts + 5)).max(1).clip(0)) @ _SCALE_WEIGHTS) * 3 / _FULL
 
 
 def _sign(amplitude: float | None) -> float:
@@ -225,7 +249,7 @@ def _spread(view: Image, pupil: Image, tissue: Image) -> Spread:
     return Spread(calmest, calmest / usual, busiest / (calmest + 1e-3), float(in_pupil[len(in_pupil) // 10]) / usual)
 
 
-def _detail(view: Image, part: Image, side: int = _COARSE) -> Array:
+def _detail(view: Image, part: Image, side: int = _AROUND) -> Array:
     """How far each pixel of a part lies above the mean of those round it."""
     return np.asarray((view - _nearby(view, part, side)) * part)
 

@@ -33,7 +33,7 @@ class Template:
     tilt: float = field(repr=False, default=0.0)  # degrees clockwise that were taken out of the strip
     screening_features: Array = field(repr=False, default_factory=_NO_FEATURES.view)  # see edgeiris.matching.screening
     shared: float = field(repr=False, default=0.0)  # the share of the code that was hidden, as other eyes show it too
-    well_witnessed: bool = field(repr=False, default=False)  # so many eyes showed the room that little of it is left
+    well_witnessed: bool = field(repr=False, default=False)  # so many eyes mirror the room that its part is known
     doubt: float = field(repr=False, default=0.0)  # evidence of a match that a reflection may account for
 
     @cached_property

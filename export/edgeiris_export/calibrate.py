@@ -15,6 +15,7 @@ from edgeiris.classic import method as classic
 from edgeiris.errors import EdgeIrisError, UnusableImage
 from edgeiris.matching import code
 from edgeiris.matching.calibration import Calibration, traits
+from edgeiris.matching.cascade import PLAIN
 from edgeiris.matching.pair import verify
 from edgeiris.pipeline.geometry import Boundary
 from edgeiris.pipeline.template import Method, Template, make_template
@@ -35,14 +36,14 @@ CONDITIONS = {
     "small and soft": Optics(radius=50, blur=2.0, noise=0.015, jpeg=85),
 }
 _GATE_RATE = 2e-3  # share of impostor pairs that reach the pair network
-_PLAIN = 2.5  # times the gate: a genuine pair above this passes any door, so the network is not asked
 _NEVER = 1e9  # a gate that no pair reaches
 _PAIR_WEIGHTS = (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 1.0)
 _STIFFNESS = 0.13
 _FEWEST = 30  # impostor pairs above a level, for a group to speak for that level
 _MARGIN = 0.3  # taken off every score, a factor of two, for the cameras that calibration has not seen
-# Two numbers for a calibration on drawn eyes are taken from real training subjects; docs/model-card.md says how.
+# These numbers for a calibration on drawn eyes are taken from real training subjects; docs/model-card.md says how.
 _REAL_PAIR_WEIGHT = 0.6
+_REAL_MARGIN, _FULL_MARGIN_FROM = 0.2, 3.0  # scores
 _REAL_THINNING = 0.85  # the powers of ten by which real strangers thin out, for each one that drawn ones predict
 _FEWEST_PAIRS = 2000
 _MOST_IMAGES = 1500  # a camera, as all pairs are held in memory
@@ -82,7 +83,8 @@ def calibrate(
 def calibrate_on_drawings(seed: int, photos: Sequence[Photo], runner: Runner) -> Calibration:
     drawn = calibrate(seed, photos, runner, [_REAL_PAIR_WEIGHT])
     scores = np.array(drawn.scores)
-    scores -= (1 - _REAL_THINNING) * np.maximum(scores - drawn.observed_to, 0)
+    beyond = np.maximum(scores - drawn.observed_to, 0)
+    scores -= _REAL_MARGIN * np.minimum(scores / _FULL_MARGIN_FROM, 1) + (1 - _REAL_THINNING) * beyond
     return replace(drawn, scores=tuple(scores.tolist()), slope=_REAL_THINNING * drawn.slope)
 
 
@@ -223,7 +225,7 @@ def look_closely(groups: Sequence[Group], calibration: Calibration, runner: Runn
     """Bend the codes of the pairs that reach the gate, and ask the pair network about them."""
 
     def ask(group: Group) -> None:
-        plain = group.genuine & (group.evidence > _PLAIN * calibration.gate)
+        plain = group.genuine & (group.evidence > PLAIN * calibration.gate)
         asked, group.opinions[plain] = (group.evidence >= calibration.gate) & ~plain, 1
         close = np.c_[group.pairs.T[asked], group.turns[asked]].tolist()
         pairs = [(group.strips[i], group.strips[j], turn) for i, j, turn in close]
