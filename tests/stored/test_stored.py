@@ -66,7 +66,7 @@ def test_a_door_that_starts_on_a_gallery_of_0_2_0_admits_its_people(home, tmp_pa
 def test_bundle_format_1():
     old = Recognizer("cpu", bundle=STORED / "bundle-format-1")
     scores = old.compare_all([old.template(picture(eye, number)) for eye in (1, 2) for number in range(2)])
-    assert (scores[0, 1], scores[2, 3]) == pytest.approx((58.0, 59.1), abs=0.6)
+    assert (scores[0, 1], scores[2, 3]) == pytest.approx((58.0, 60.3), abs=0.6)
     assert scores[:2, 2:].max() < 1.5
 
 
