@@ -10,10 +10,11 @@ import numpy as np
 from edgeiris.arrays import Array, Image
 from edgeiris.errors import UnusableImage
 from edgeiris.pipeline import encode, liveness, locate
+from edgeiris.pipeline.cornea import Cornea
 from edgeiris.pipeline.faces import Placed, Side, group, has_room_for_another
 from edgeiris.pipeline.geometry import Eye, Pyramid
 from edgeiris.pipeline.quality import Quality, assessment, usable_bits
-from edgeiris.pipeline.reflection import ADVICE, Cornea, Reflection
+from edgeiris.pipeline.reflection import ADVICE, Reflection
 from edgeiris.pipeline.unwrap import rays_from, unwrap
 
 _FEWEST_BITS = 200  # below this there is no iris to read

@@ -1,5 +1,6 @@
 """A room that every cornea mirrors is nobody's identity."""
 
+from dataclasses import replace
 from functools import cache
 from itertools import combinations
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 from edgeiris import EnrolmentRefused, Recognizer, UnusableImage
+from edgeiris.matching.room import between, mirrored_by_all
 from edgeiris.pipeline.advice import for_unusable
 from edgeiris.pipeline.reflection import Reflection
 from edgeiris.storage.people import People
@@ -88,6 +90,17 @@ def test_three_people_enrolled_by_the_window_among_others_let_nobody_in(gallery,
         gallery.enroll(f"p{eye}", lit(eye) if eye < 4 else picture(eye), "left")
     assert not any(answer(gallery.identify, lit(eye)) for eye in STRANGERS)
     assert [answer(gallery.identify, lit(eye, 2)) for eye in (1, 4)] == ["p1", "p4"]
+
+
+def test_a_room_counts_less_between_unlike_pupils_and_where_many_mirror_it_unharmed(recognizer, lit, picture):
+    probe, *others = (recognizer.template(lit(eye, 0, "window")) for eye in (1, 2, 3))
+    signs = others[0].reflection
+    dilated = replace(signs, dilation=signs.dilation + 0.2)
+    assert between(probe, signs).sureness > 0.9 > 0.5 > between(probe, dilated).sureness
+    witnesses, plain = [own.reflection for own in others], recognizer.template(picture(4)).reflection
+    assert mirrored_by_all(probe, witnesses, 300)
+    assert not mirrored_by_all(probe, witnesses, 30) and not mirrored_by_all(probe, [*witnesses, plain], 300)
+    assert between(replace(probe, well_witnessed=True), signs).sureness < 0.5
 
 
 def test_an_eye_under_two_names_reaches_the_threshold_under_both(recognizer, gallery, picture):
