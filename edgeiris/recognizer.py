@@ -101,7 +101,7 @@ class Recognizer:
             self.runner = FallbackRunner(self.runner, self.bundle, Home.find(home).engines, precision, insist)
             weakref.finalize(self, self.runner.close)  # also at exit, while the GPU's thread can still clean up
         self.method = Method.of_networks(self.runner.run) if self.bundle else classic.METHOD
-        self.cascade = Cascade(calibration, self.runner)
+        self.cascade = Cascade(calibration, self.runner, bool(self.bundle and self.bundle.knows_rooms))
 
     @property
     def backend(self) -> str:

@@ -31,7 +31,7 @@ def require_promise(home: Home, bundle: Bundle, runner: Runner) -> None:
     passed = home.checked / bundle.id
     if passed.exists() or bundle.id == _packaged_id():
         return
-    if problem := broken_promise(Cascade(bundle.calibrated(), runner)):
+    if problem := broken_promise(Cascade(bundle.calibrated(), runner, bundle.knows_rooms)):
         raise BundleError(
             f"bundle {bundle.id} could let a stranger in: {problem}. Calibrate it again with edgeiris-export calibrate"
         )

@@ -89,6 +89,11 @@ class Bundle:
         return _short_hash(_TEMPLATE_LAYOUT + (self.hashes["locator.onnx"] + self.hashes["encoder.onnx"]).encode())
 
     @property
+    def knows_rooms(self) -> bool:
+        """Whether the networks last learnt from eyes that mirror a room, as drawn ones do."""
+        return self.provenance.get("rooms") is True
+
+    @property
     def graphs(self) -> dict[str, bytes]:
         return {network: self.files[f"{network}.onnx"] for network in NETWORKS}
 

@@ -9,6 +9,7 @@ import numpy as np
 from edgeiris.arrays import Array, Image
 from edgeiris.errors import Dropped, EnrolmentRefused
 from edgeiris.gallery.shots import Picture, Shot
+from edgeiris.pipeline import reflection
 from edgeiris.pipeline.faces import SIDES, Side
 from edgeiris.pipeline.orientation import upside_down
 from edgeiris.pipeline.template import Template
@@ -114,6 +115,8 @@ def _candidate(side: Side, shots: Sequence[Shot], compare_all: CompareAll) -> Ca
         template = shot.templates.get(side)
         if shot.problem and shot.side in (None, side):
             dropped.append(Dropped(position, shot.problem.reason, str(shot.problem), shot.side))
+        elif template and template.cornea.leaves_nothing_calm():  # every stranger in that room would match it
+            dropped.append(Dropped(position, "reflection", reflection.ADVICE, side))
         elif template and any(np.array_equal(template.code, other.code) for other in usable.values()):
             dropped.append(Dropped(position, "repeat", "the same picture was given twice; take another", side))
         elif template:

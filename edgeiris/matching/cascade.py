@@ -18,7 +18,8 @@ from edgeiris.pipeline.template import Reference, Template
 from edgeiris.runners import Runner
 
 Block = tuple[slice, slice, Array]
-_LEFT_OVER = 0.6  # evidence that a room gives beyond the cells that are set aside, as filters reach into them
+# Evidence that a room gives beyond the cells that are set aside: to networks that know rooms, and to any others.
+_LEFT_OVER, _MORE_LEFT_OVER = 0.25, 0.6
 PLAIN = 2.5  # times the gate: a pair above this passes any door, so with no sign of a room the network is not asked
 _SUSPECT = (4.0, 1.5)  # the code's score from which a pair is searched for a room: with no sign of one, and a sure one
 
@@ -37,6 +38,7 @@ class Compared:
 class Cascade:
     calibration: Calibration
     runner: Runner
+    knows_rooms: bool = False  # the networks were trained on eyes that mirror one
 
     def by_code(self, probe: Template, codes: Array) -> Compared:
         if not len(codes):
@@ -113,8 +115,8 @@ class Cascade:
         calibration, common = self.calibration, [room.between(probe, other.reflection) for probe, _, other in pairs]
         wary = np.array([own.sureness for own in common])
         evidence, suspect = room.discounted(by_code, wary), self._suspect(by_code, wary)
-        # Some of a room is left. It can fool the pair network, so that one's say is taken off: it can only object.
-        allowance = max(calibration.pair_weight, _LEFT_OVER)
+        # What is left of a room fools a pair network that has seen none. Its say is taken off, so it can only object.
+        allowance = _LEFT_OVER if self.knows_rooms else max(calibration.pair_weight, _MORE_LEFT_OVER)
         opinions, strips = np.zeros(len(pairs)), {}
         for at, (probe, other_code, other) in enumerate(pairs):
             rotation = int(rotations[at])

@@ -21,7 +21,7 @@ _SCALES = ((7, 3), (15, 6))
 _FEWEST_PIXELS, _AMPLE_PIXELS = 20, 150
 
 _BUSY = 0.035  # of the view's brightness: the steps that a strong room leaves in the pupil
-_CLEAR, _STRONG = 2.4, 3.2  # the pupil's mean detail from which a picture is beyond use: with no calm part, or little
+_CLEAR, _STRONG = 2.4, 3.2  # the pupil's mean detail from which a picture can be unfit to enrol, and beyond use
 _NONE_CALM = Spread(calmest=2.9, like_pupil=0.75, unevenness=2.0, even_pupil=0.6)
 _STRONGER, _COVER, _EVEN = (5.5, 7.5), (0.9, 0.1), (1.55, 2.3)  # more of it needs less cover, and less evenness
 _NOISE = 1.2  # the pupil's detail that noise gives, for each level of the finest grain
@@ -42,12 +42,13 @@ class Cornea:
 
     def reflection(self) -> Reflection:
         if not self._reflection:
-            view, pupil, shown = self._parts()
+            grainy, view, pupil, shown = self._parts()
             tissue = cv2.erode(shown, _RIM)
             self._reflection = Reflection(
                 _cells(view[_MIDDLE], pupil[_MIDDLE]),
                 _edges(view, tissue),
                 _lamps(view, shown),
+                _grain(grainy, view, pupil),
                 self._eye.pupil.radius / self._eye.iris.radius,
                 _spread(view, pupil, tissue),
             )
@@ -55,23 +56,31 @@ class Cornea:
 
     def outshines_iris(self, few_bits: bool) -> bool:
         """Whether a strong room lies over all of the iris, or leaves it `few_bits`."""
-        if not self._pupil_is_busy():
+        if not (seen := self._if_pupil_shows(_STRONG)):
             return False
-        view, pupil, shown = self._parts(smooth=False)
-        if cv2.countNonZero(pupil) < _AMPLE_PIXELS:
-            return False
-        smooth = cv2.GaussianBlur(view, (3, 3), 0)
-        detail = cv2.mean(np.abs(_detail(smooth[_MIDDLE], pupil[_MIDDLE])), pupil[_MIDDLE])[0]
-        noise = _NOISE * cv2.mean(cv2.absdiff(view, smooth), pupil)[0]
-        if detail < math.hypot(_CLEAR, noise):
-            return False
-        spread = _spread(smooth, pupil, cv2.erode(shown, _RIM))
-        if _has_no_calm_part(spread):
-            return True
-        if detail < math.hypot(_STRONG, noise):
-            return False
+        detail, spread = seen
         least_cover, most_unevenness = (np.interp(detail, _STRONGER, levels) for levels in (_COVER, _EVEN))
         return few_bits or bool(spread.cover >= least_cover and spread.unevenness < most_unevenness)
+
+    def leaves_nothing_calm(self) -> bool:
+        """Whether even a fainter room lies over all of the iris. Dirty spectacles can look so too."""
+        if not (seen := self._if_pupil_shows(_CLEAR)):
+            return False
+        _, spread = seen
+        as_busy = spread.calmest > _NONE_CALM.calmest and spread.like_pupil > _NONE_CALM.like_pupil
+        return as_busy and spread.unevenness < _NONE_CALM.unevenness and spread.even_pupil > _NONE_CALM.even_pupil
+
+    def _if_pupil_shows(self, least: float) -> tuple[float, Spread] | None:
+        """The pupil's mean detail and the eye's spread, if that detail lies so far above the noise."""
+        if not self._pupil_is_busy():
+            return None
+        view, smooth, pupil, shown = self._parts()
+        if cv2.countNonZero(pupil) < _AMPLE_PIXELS:
+            return None
+        detail = cv2.mean(np.abs(_detail(smooth[_MIDDLE], pupil[_MIDDLE])), pupil[_MIDDLE])[0]
+        if detail < math.hypot(least, _NOISE * _grain(view, smooth, pupil)):
+            return None
+        return detail, _spread(smooth, pupil, cv2.erode(shown, _RIM))
 
     def _pupil_is_busy(self) -> bool:
         """A quick test that most plain pictures fail."""
@@ -89,8 +98,8 @@ class Cornea:
         x, y, radius = (round(own / window.step) for own in (pupil.x - window.x, pupil.y - window.y, pupil.radius))
         return (x, y), radius
 
-    def _parts(self, smooth: bool = True) -> tuple[Image, Image, Image]:
-        """The view, levelled; and masks of the pupil and of the tissue that shows, without glints."""
+    def _parts(self) -> tuple[Image, Image, Image, Image]:
+        """The view, levelled, and the same smoothed; and masks of the pupil and of the tissue that shows, without glints."""
         centre, radius = self._pupil()
         pupil, shown = np.zeros((2, _SIDE, _SIDE), np.uint8)
         cv2.circle(pupil, centre, max(radius - 4, 0), 1, -1)
@@ -103,7 +112,7 @@ class Cornea:
         view = cv2.convertScaleAbs(self._view, alpha=_TISSUE / (cv2.mean(self._view, shown)[0] + 1))
         blurred = cv2.GaussianBlur(view, (3, 3), 0)
         pupil &= cv2.dilate(blurred * cv2.dilate(pupil, _RIM), _HALO) < _GLINT
-        return blurred if smooth else view, pupil, shown & (blurred < _GLARE)
+        return view, blurred, pupil, shown & (blurred < _GLARE)
 
 
 def _cells(view: Image, pupil: Image) -> Array:
@@ -140,9 +149,8 @@ def _spread(view: Image, pupil: Image, tissue: Image) -> Spread:
     return Spread(calmest, calmest / usual, busiest / (calmest + 1e-3), float(in_pupil[len(in_pupil) // 10]) / usual)
 
 
-def _has_no_calm_part(spread: Spread) -> bool:
-    as_busy = spread.calmest > _NONE_CALM.calmest and spread.like_pupil > _NONE_CALM.like_pupil
-    return as_busy and spread.unevenness < _NONE_CALM.unevenness and spread.even_pupil > _NONE_CALM.even_pupil
+def _grain(view: Image, smooth: Image, pupil: Image) -> float:
+    return float(cv2.mean(cv2.absdiff(view, smooth), pupil)[0])
 
 
 def _detail(view: Image, part: Image, side: int = _AROUND) -> Array:

@@ -23,18 +23,19 @@ _SCALE_WEIGHTS = (0.35, 0.65)  # of its fine and its coarse detail
 _FEWEST_CELLS = 8
 
 # A sign counts from its first level, which few plain pictures reach, and in full from its second.
-_IN_PUPIL = (0.7, 0.95)
+_IN_PUPIL = (0.6, 1.1)
 _EDGES = (9.5, 14.0)
 _LAMPS, _PLAIN_LAMPS = (3.5, 6.0), (7.0, 11.0)  # in both pictures, and in either
-_LIKE_PUPIL, _EVEN_IRIS, _EVEN_PUPIL, _BEYOND_TISSUE = (0.48, 0.71), (2.7, 1.6), (0.4, 0.64), (4.4, 5.3)  # of `Spread`
-_GLARING, _DENSE = (1.8, 2.15), (0.52, 0.67)  # a strong pattern in both pupils, and one that leaves none of them calm
+_LIKE_PUPIL, _EVEN_IRIS, _EVEN_PUPIL, _BEYOND_TISSUE = (0.47, 0.6), (2.2, 1.55), (0.22, 0.68), (4.4, 5.3)  # of `Spread`
+_GLARING, _DENSE = (1.76, 2.1), (0.52, 0.67)  # a strong pattern in both pupils, and one that leaves none of them calm
 
-_FAINTEST, _ALL_OVER = 0.46, 3.8  # evidence that a room all over the iris gives, for each level in the pupil above this
+_FAINTEST, _ALL_OVER = 0.37, 3.8  # evidence that a room all over the iris gives, for each level in the pupil above this
 # A plain room is also doubted wherever the calmest iris is about as busy as the pupil, however unevenly.
-_PLAIN, _AS_BUSY, _BUSIEST = 0.95, (0.63, 0.84), 5.0
+_PLAIN, _AS_BUSY, _BUSIEST, _PLAINLY_OVER = 0.75, (0.6, 0.97), 5.0, 1.4
+_USUAL_GRAIN, _FROM_GRAIN = 1.3, 0.5  # two grainy pupils share this much for each level beyond that, with no room
 # A room keeps its place as a pupil widens, but the tissue moves, so less of the room lines up in two such codes.
 _DILATIONS, _ALIGNED = (0.02, 0.15), (1.0, 0.3)
-_LAYOUT = struct.Struct("<7d")
+_LAYOUT = struct.Struct("<8d")
 
 
 class Spread(NamedTuple):
@@ -73,6 +74,7 @@ class Reflection:
     pupil: Array  # int8, at each scale: the pupil is black, so its detail is mirrored. 0 where unknown
     edges: float
     lamps: float
+    grain: float  # of the noise in the pupil
     dilation: float
     spread: Spread
 
@@ -83,27 +85,25 @@ class Reflection:
         return max(in_pupil, _between(self.edges, _EDGES), _between(self.lamps, _LAMPS))
 
     def with_other(self, other: Reflection) -> Common:
-        in_pupils = _shared(self.pupil, other.pupil)
+        in_pupils, spread = _shared(self.pupil, other.pupil), self.spread.with_other(other.spread)
+        from_grain = _FROM_GRAIN * max(math.sqrt(self.grain * other.grain) - _USUAL_GRAIN, 0)
+        level = math.sqrt(max((in_pupils or 0) ** 2 - from_grain, 0))
         sureness = max(
-            _sign(in_pupils),
+            _sign(None if in_pupils is None else level),
             _between(min(self.edges, other.edges), _EDGES),
             _between(min(self.lamps, other.lamps), _LAMPS),
             _between(max(self.lamps, other.lamps), _PLAIN_LAMPS),
         )
-        spread, level = self.spread.with_other(other.spread), in_pupils or 0.0
-        doubt = max(
-            spread.cover * _ALL_OVER * (level - _FAINTEST),
-            _between(spread.like_pupil, _AS_BUSY) * min(spread.calmest, _BUSIEST) * (level - _PLAIN),
-            0.0,
-        )
-        return Common(sureness, doubt, _between(level, _GLARING) * _between(spread.even_pupil, _DENSE))
+        busy = _between(spread.like_pupil, _AS_BUSY) * min(spread.calmest, _BUSIEST)
+        doubt = max(spread.cover * _ALL_OVER * (level - _FAINTEST), busy * _PLAINLY_OVER * (level - _PLAIN), 0.0)
+        return Common(sureness, doubt, _between(in_pupils or 0, _GLARING) * _between(spread.even_pupil, _DENSE))
 
     def aligned(self, other: Reflection) -> float:
         """Up to 1: how much of a room would lie in the same cells of both codes."""
         return float(np.interp(abs(self.dilation - other.dilation), _DILATIONS, _ALIGNED))
 
     def to_bytes(self) -> bytes:
-        numbers = self.edges, self.lamps, self.dilation, *self.spread
+        numbers = self.edges, self.lamps, self.grain, self.dilation, *self.spread
         return _LAYOUT.pack(*numbers) + self.pupil.tobytes()
 
     @classmethod
@@ -111,9 +111,9 @@ class Reflection:
         """None for what an earlier release stored."""
         if len(content) != _LAYOUT.size + len(_SCALE_WEIGHTS) * CELLS**2:
             return None
-        edges, lamps, dilation, *spread = _LAYOUT.unpack_from(content)
+        edges, lamps, grain, dilation, *spread = _LAYOUT.unpack_from(content)
         pupil = np.frombuffer(content, np.int8, offset=_LAYOUT.size).reshape(-1, CELLS, CELLS)
-        return cls(pupil, edges, lamps, dilation, Spread(*spread))
+        return cls(pupil, edges, lamps, grain, dilation, Spread(*spread))
 
 
 def _shared(first: Array, second: Array) -> float | None:

@@ -21,15 +21,16 @@ from edgeiris_export.convert import to_onnx
 _TUNABLE = ("encoder", "pair")  # their PyTorch weights travel with the bundle, for fine-tuning
 
 
-def with_networks(bundle: Bundle, models: Mapping[str, nn.Module]) -> Bundle:
-    """The bundle with these networks in place of its own, and so no longer calibrated."""
+def with_networks(bundle: Bundle, models: Mapping[str, nn.Module], rooms: bool = False) -> Bundle:
+    """The bundle with these networks in place of its own, and so no longer calibrated. See `Bundle.knows_rooms`."""
     weights = bundle.arrays(WEIGHTS) if WEIGHTS in bundle.files else {}
     weights = {key: value for key, value in weights.items() if key.split("/")[0] not in models}
     for name in _TUNABLE:
         if name in models:
             weights |= {f"{name}/{key}": value.numpy() for key, value in models[name].state_dict().items()}
     graphs = {f"{name}.onnx": to_onnx(name, model) for name, model in models.items()}
-    bundle = replace(bundle, files={**bundle.files, **graphs, WEIGHTS: pack_arrays(weights)}, calibration=None)
+    files = {**bundle.files, **graphs, WEIGHTS: pack_arrays(weights)}
+    bundle = Bundle(files, bundle.terms, None, {**bundle.provenance, "rooms": rooms})
     return replace(bundle, files={**bundle.files, SELF_TEST: pack_arrays(_vectors(bundle))})
 
 

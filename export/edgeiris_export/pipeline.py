@@ -38,7 +38,7 @@ def train_on_drawings(run: Run, terms: Sequence[str]) -> Bundle:
     claim_work_folder(run, [])
     locator = drawn_locator(run)
     strips = _sittings(run, "strips", [_drawn(run)], locator, _SITTINGS)
-    bundle = _finish(run, locator, _draft_encoder(run, strips), strips, [DRAWN_TERMS, *terms], {})
+    bundle = _finish(run, locator, _draft_encoder(run, strips), strips, [DRAWN_TERMS, *terms], {}, rooms=True)
     held_out = drawn_photos(run.seed, _HELD_OUT_DOORS, _HELD_OUT_EYES, _HELD_OUT_SHOTS, held_out=True)
     return replace(bundle, calibration=calibrate_on_drawings(run.seed, held_out, CpuRunner(bundle.graphs)))
 
@@ -51,7 +51,7 @@ def train_on_photos(run: Run, sources: Sequence[Path], terms: Sequence[str], wit
     refine_locator(run, photos, with_drawn, locator, as_function("encoder", encoder))
     strips = _sittings(run, "strips", [photos, _drawn(run)] if with_drawn else [photos], locator, _SITTINGS)
     images = {source.stem: sum(photo.camera == source.stem for photo in photos) for source in sources}
-    bundle = _finish(run, locator, encoder, strips, terms, images)
+    bundle = _finish(run, locator, encoder, strips, terms, images, rooms=with_drawn)
     held_out = [photo for photo in photos if photo.held_out]
     return replace(bundle, calibration=calibrate(run.seed, held_out, CpuRunner(bundle.graphs)))
 
@@ -86,13 +86,14 @@ def _finish(
     strips: Callable[[], Sittings],
     terms: Sequence[str],
     images: dict[str, int],
+    rooms: bool,
 ) -> Bundle:
     """Train the pair network and the rest of the encoder. The bundle is not yet calibrated."""
     pair = train_pair(run, lambda: mine_pairs(strips(), encoder))  # the draft is unsure of more pairs than the final
     fit_encoder(run, FINAL, encoder, strips)
     provenance = {"seed": run.seed, "effort": run.effort, "images": images, **describe(pair.widths)}
     networks = {"locator": locator, "encoder": encoder, "pair": pair}
-    return with_networks(Bundle({}, tuple(terms), None, provenance), networks)
+    return with_networks(Bundle({}, tuple(terms), None, provenance), networks, rooms)
 
 
 def claim_work_folder(run: Run, photos: Sequence[Photo], base: str = "") -> None:

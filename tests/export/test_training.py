@@ -99,9 +99,9 @@ def short_training(recognizer, monkeypatch):
     packaged = partial(recognizer.runner.run, "locator")
     convert, assemble = pipeline.as_function, pipeline.with_networks
 
-    def with_networks(bundle, nets):
+    def with_networks(bundle, nets, rooms):
         trained = {name: nets[name] for name in ("encoder", "pair")}
-        return assemble(replace(bundle, files=recognizer.bundle.files), trained)
+        return assemble(replace(bundle, files=recognizer.bundle.files), trained, rooms)
 
     monkeypatch.setattr(
         pipeline, "as_function", lambda name, net: packaged if name == "locator" else convert(name, net)
@@ -124,9 +124,9 @@ def test_with_no_manifest_the_seed_alone_makes_a_bundle(short_training, tmp_path
 def test_drawn_eyes_are_mixed_in_only_when_asked_for(short_training, manifest, tmp_path, monkeypatch):
     cameras = []
 
-    def stop_at_the_sittings(run, locator, encoder, strips, terms, images):
+    def stop_at_the_sittings(run, locator, encoder, strips, terms, images, rooms):
         monkeypatch.setattr(pipeline, "hold_sittings", lambda run, name, corpora, usual: list(map(len, corpora)))
-        cameras.append(strips())
+        cameras.append((strips(), rooms))
         raise EdgeIrisError("far enough")
 
     monkeypatch.setattr(pipeline, "_finish", stop_at_the_sittings)
@@ -134,7 +134,7 @@ def test_drawn_eyes_are_mixed_in_only_when_asked_for(short_training, manifest, t
         monkeypatch.setattr(pipeline, name, lambda *_: EncoderNet())
     for name, flags in (("alone", []), ("mixed", ["--with-drawn"])):
         main(["train", str(manifest), "--out", str(tmp_path / name), "--terms", "Ours.", "--effort", "0.001", *flags])
-    assert cameras == [[1], [1, 2]]
+    assert cameras == [([1], False), ([1, 2], True)]
 
 
 def test_photos_need_their_terms_stated(manifest, tmp_path, capsys):

@@ -122,6 +122,16 @@ def test_what_both_eyes_of_a_frame_show_is_hidden_from_each(lit, picture):
     assert recognizer.apart(plain := tuple(recognizer.template(picture(eye)) for eye in (1, 2))) == plain
 
 
+def test_a_picture_under_fainter_leaves_can_be_compared_but_is_not_enrolled(recognizer, gallery, lit):
+    pictures = [lit(eye, 0, "canopy", 0.25) for eye in STRANGERS]
+    covered = [
+        own for own in pictures if (read := recognizer.read(own).templates) and read[0].cornea.leaves_nothing_calm()
+    ]
+    with pytest.raises(EnrolmentRefused) as refused:
+        gallery.enroll("p", covered[0], "left")
+    assert refused.value.reason == "reflection" and "shade" in str(refused.value.dropped)
+
+
 def test_leaves_over_the_whole_iris_make_a_picture_unusable_and_noise_does_not(recognizer, lit, picture):
     readings = [recognizer.read(lit(eye, 0, "canopy", 0.8)) for eye in STRANGERS]
     problems = [reading.problem for reading in readings if reading.problem]
