@@ -33,6 +33,7 @@ _PLAINLY = 1.8  # a score of the code
 _SURE = 0.5
 _MANY = 100  # templates
 _STILL_DOUBTED = ((0.3, 0.42, 0.55, 0.7), (0, 0.7, 0.9, 4))  # the most that signs then count for, by the share hidden
+_MOST_CLEARED = 0.9  # of their doubt, since one smooth iris can show far more of a room than any witness does
 _SET_ASIDE = 0.4  # of a pair's bits, with those that witnesses have hidden
 _LEAST_KEPT, _LEAST_TRUST = 0.25, 1.12  # of the bits in a wide room, and what their evidence is multiplied by
 _LEAST_SET_ASIDE = (0.27, 0.15)  # beyond those: with a few witnesses, and with many
@@ -90,10 +91,9 @@ def between(probe: Template, reflection: Reflection | None) -> Common:
     """
     ours, theirs = probe.reflection, reflection or probe.reflection
     common, witnessed = ours.with_other(theirs), min(probe.shared / _WITNESSED, 1)
-    if probe.well_witnessed and witnessed == 1:  # the witnesses know better than the signs how far the room reaches
-        common = Common(_WELL_WITNESSED, min(common.doubt, float(np.interp(probe.shared, *_STILL_DOUBTED))))
-    elif probe.well_witnessed and not witnessed:
-        common = Common(_HARMLESS * common.sureness)
+    if probe.well_witnessed and witnessed in (0, 1):  # they know better than the signs how far the room reaches
+        most = max(float(np.interp(probe.shared, *_STILL_DOUBTED)), common.doubt - _MOST_CLEARED)
+        common = Common(_WELL_WITNESSED if witnessed else _HARMLESS * common.sureness, min(common.doubt, most))
     else:
         common = common._replace(sureness=max(common.sureness, witnessed))
     common = common.scaled(ours.aligned(theirs))

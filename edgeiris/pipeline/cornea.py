@@ -99,7 +99,7 @@ class Cornea:
         return (x, y), radius
 
     def _parts(self) -> tuple[Image, Image, Image, Image]:
-        """The view, levelled, and the same smoothed; and masks of the pupil and of the tissue that shows, without glints."""
+        """The view, levelled; the same, smoothed; and masks of the pupil and the tissue that shows, without glints."""
         centre, radius = self._pupil()
         pupil, shown = np.zeros((2, _SIDE, _SIDE), np.uint8)
         cv2.circle(pupil, centre, max(radius - 4, 0), 1, -1)

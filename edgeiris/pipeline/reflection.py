@@ -24,6 +24,7 @@ _FEWEST_CELLS = 8
 
 # A sign counts from its first level, which few plain pictures reach, and in full from its second.
 _IN_PUPIL = (0.6, 1.1)
+_BLINDING = (2.0, 3.2)  # grain that could hide one
 _EDGES = (9.5, 14.0)
 _LAMPS, _PLAIN_LAMPS = (3.5, 6.0), (7.0, 11.0)  # in both pictures, and in either
 _LIKE_PUPIL, _EVEN_IRIS, _EVEN_PUPIL, _BEYOND_TISSUE = (0.47, 0.6), (2.2, 1.55), (0.22, 0.68), (4.4, 5.3)  # of `Spread`
@@ -82,7 +83,7 @@ class Reflection:
     def strength(self) -> float:
         """From 0 to 1: how surely this picture alone shows a room."""
         in_pupil = _sign(_amplitude(self.pupil[:, None], self.pupil))
-        return max(in_pupil, _between(self.edges, _EDGES), _between(self.lamps, _LAMPS))
+        return max(in_pupil, *map(_between, (self.grain, self.edges, self.lamps), (_BLINDING, _EDGES, _LAMPS)))
 
     def with_other(self, other: Reflection) -> Common:
         in_pupils, spread = _shared(self.pupil, other.pupil), self.spread.with_other(other.spread)
@@ -90,6 +91,7 @@ class Reflection:
         level = math.sqrt(max((in_pupils or 0) ** 2 - from_grain, 0))
         sureness = max(
             _sign(None if in_pupils is None else level),
+            _between(min(self.grain, other.grain), _BLINDING),
             _between(min(self.edges, other.edges), _EDGES),
             _between(min(self.lamps, other.lamps), _LAMPS),
             _between(max(self.lamps, other.lamps), _PLAIN_LAMPS),

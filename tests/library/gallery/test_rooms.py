@@ -103,6 +103,14 @@ def test_a_room_counts_less_between_unlike_pupils_and_where_many_mirror_it_unhar
     assert between(replace(probe, well_witnessed=True), signs).sureness < 0.5
 
 
+def test_no_witnesses_clear_a_room_that_lies_all_over_both_irises(recognizer, lit):
+    readings = (recognizer.read(lit(eye, 0, "canopy", 0.25)) for eye in STRANGERS)
+    pairs = combinations([own for reading in readings for own in reading.templates], 2)
+    probe, other = max(pairs, key=lambda pair: between(pair[0], pair[1].reflection).doubt)
+    for shared in (0, 0.3):
+        assert between(replace(probe, well_witnessed=True, shared=shared), other.reflection).doubt > 1
+
+
 def test_an_eye_under_two_names_reaches_the_threshold_under_both(recognizer, gallery, picture):
     gallery.enroll("ann", picture(1, 0), "left")
     with gallery.database.writing():
