@@ -103,13 +103,15 @@ class Searcher:
         return [] if twin else witnesses
 
     def _if_harmless(self, found: Shortlist) -> Shortlist:
-        """A room that the runners-up mirror too, and that still lifts none of them, has little part in a match."""
+        """A room that the runners-up mirror too, and that lifts them only a little, lifts a match by about as much."""
         nearest, cascade = found.best_of_eyes()[: 1 + room.WITNESSES], self.recognizer.cascade
         if len(nearest) <= room.WITNESSES or cascade.calibration.score(found.evidence[nearest[0]]) < _PROMISING:
             return found
         signs = (self.templates.cache.reference(found.entries[at]).reflection for at in nearest[1:])
-        harmless = room.mirrored_by_all(found.probe, signs, len(self.templates.index))
-        return replace(found, probe=replace(found.probe, well_witnessed=True)) if harmless else found
+        if not room.mirrored_by_all(found.probe, signs, len(self.templates.index)):
+            return found
+        probe = room.doubting(found.probe, float(found.evidence[nearest[1:]].mean()))
+        return replace(found, probe=replace(probe, well_witnessed=True))
 
     def _hits(self, found: Shortlist, floor: float, threshold: float) -> list[Hit]:
         scores = self.scores(found, floor)
