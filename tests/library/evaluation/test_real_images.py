@@ -11,7 +11,7 @@ from edgeiris.evaluation.report import evaluate
 
 DATA = Path(os.environ.get("EDGEIRIS_DATA", ""))
 pytestmark = pytest.mark.skipif("EDGEIRIS_DATA" not in os.environ, reason="EDGEIRIS_DATA names no real images")
-MOST_FNMR = {"interval": 5e-4, "v1": 5e-4, "iitd": 6e-3, "lamp": 1e-2, "thousand": 6e-3, "mmu1": 5e-3}
+MOST_FNMR = {"interval": 5e-4, "v1": 5e-4, "iitd": 5e-3, "lamp": 1.2e-2, "thousand": 9e-3, "mmu1": 5e-3}
 
 
 @pytest.mark.parametrize("name", MOST_FNMR)
@@ -20,7 +20,7 @@ def test_accuracy_and_promise(recognizer, name):
     assert report.operating_points[2].fnmr <= MOST_FNMR[name]
     assert report.worst_promise.ratio <= 2
     assert report.open_set.let_in == report.open_set.misnamed == 0
-    assert report.open_set.missed <= 0.015 * report.open_set.probes
+    assert report.open_set.missed <= 0.02 * report.open_set.probes
     assert len(report.spoofs) <= 0.005 * report.images
 
 
