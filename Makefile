@@ -8,8 +8,9 @@ BIN := .venv/bin
 demo: .venv/.base
 	$(BIN)/edgeiris demo
 
+# One worker more than CI has cores, as many tests wait on real time.
 test: .venv/.dev
-	$(BIN)/pytest -q --numprocesses 3  # one more than CI has cores, as many tests wait on real time
+	$(BIN)/pytest -q --numprocesses 3 --dist worksteal
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

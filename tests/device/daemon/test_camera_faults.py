@@ -56,10 +56,13 @@ def test_one_bad_picture_again_and_again_is_a_fault_that_clears(running, lens, c
 
 
 def test_a_blurring_lens_is_a_fault_that_keeps_no_sharp_eye_out(running, lens, cli, config, home):
-    serial = itertools.count()
+    serial, made = itertools.count(), {}
 
     def blurred(image):
-        soft = cv2.GaussianBlur(image, (0, 0), 5.5)
+        """Blurring each frame afresh would not keep up with the camera on a busy machine."""
+        if (row := image[len(image) // 2].tobytes()) not in made:
+            made[row] = cv2.GaussianBlur(image, (0, 0), 5.5)
+        soft = made[row].copy()
         soft[0, :4] = list(next(serial).to_bytes(4, "little"))
         return soft
 

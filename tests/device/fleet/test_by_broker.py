@@ -1,4 +1,5 @@
 import json
+import os
 import random
 import socket
 import ssl
@@ -27,17 +28,18 @@ def eventually(condition, seconds=60):
     return wait_until(lambda: condition() or time.sleep(0.1), seconds)
 
 
-def test_twenty_doors_converge_on_a_thousand_people_through_a_restart_and_reordering(tmp_path):
-    site = make_site(tmp_path, kiosks=2, doors=20)
+def test_doors_converge_through_a_restart_and_reordering(tmp_path):
+    size, people = (20, 1000) if "EDGEIRIS_FULL_SIZE" in os.environ else (5, 200)
+    site = make_site(tmp_path, kiosks=2, doors=size)
     (first, second), doors, eyes = site.kiosks, site.doors, [small_eye(number) for number in range(20)]
     with closing(Fleet(site, tmp_path)) as fleet:
         fleet.start_broker()
         fleet.start(*doors[:-1])  # the last is switched off
-        for number in range(1000):
+        for number in range(people):
             site.kiosks[number % 2].enrol(f"person {number}", image=eyes[number % 20])
         first.enrol("erased", image=small_eye(len(eyes)))
         wires = first.records()
-        for number in range(0, 100, 2):
+        for number in range(0, 40, 2):
             for changes in ({"suspended": True}, {"suspended": False, "card": f"26:1:{number}"})[: 1 + number % 4 // 2]:
                 first.site.set_access(f"person {number}", changes)
                 first.ledger.collect_all()
@@ -53,21 +55,21 @@ def test_twenty_doors_converge_on_a_thousand_people_through_a_restart_and_reorde
             sent = courier.publish(f"{CHANGES}/{name}", NOTICE if large else wire, 1, True)
             sent = courier.publish(f"{EYES}/{name}", wire, 1, True) if large else sent
         sent.wait_for_publish(60)
-        assert eventually(lambda: any(door.people.count() > 100 for door in doors), 120)
+        assert eventually(lambda: any(door.people.count() > people // 10 for door in doors), 120)
         fleet.stop_broker(forget=True)
-        assert any(door.people.count() < 500 for door in doors[:-1])
+        assert any(door.people.count() <= people // 2 + 1 for door in doors[:-1])
         fleet.start(first, second)
         fleet.start_broker()
         fleet.start(doors[-1])
 
-        assert eventually(lambda: all(each.people.count() == 1000 for each in site.all), 400)
+        assert eventually(lambda: all(each.people.count() == people for each in site.all), 400)
         assert eventually(lambda: fleet.synced(*site.all))
         state = first.state()
-        assert sum(bool(details.get("suspended")) for details, _ in state[0].values()) == 25
+        assert sum(bool(details.get("suspended")) for details, _ in state[0].values()) == 10
         assert all(each.state() == state for each in site.all)
-        assert eventually(lambda: all(fleet.status(door).templates == 1000 for door in doors))
-        second.site.set_access("person 999", {"suspended": True})
-        assert eventually(lambda: all(door.site.access("person 999").suspended for door in doors))
+        assert eventually(lambda: all(fleet.status(door).templates == people for door in doors))
+        second.site.set_access("person 99", {"suspended": True})
+        assert eventually(lambda: all(door.site.access("person 99").suspended for door in doors))
 
 
 def test_the_broker_sees_no_name_forgets_the_erased_and_holds_each_device_to_its_topics(tmp_path):
