@@ -107,7 +107,6 @@ def short_training(recognizer, monkeypatch):
         pipeline, "as_function", lambda name, net: packaged if name == "locator" else convert(name, net)
     )
     monkeypatch.setattr(pipeline, "with_networks", with_networks)
-    monkeypatch.setattr(calibrate, "CONDITIONS", {name: calibrate.CONDITIONS[name] for name in ("clean", "glare")})
     for name, count in {"_EYES": 6, "_SHOTS": 2, "_HELD_OUT_DOORS": 1, "_HELD_OUT_EYES": 12}.items():
         monkeypatch.setattr(pipeline, name, count)
 
