@@ -1,9 +1,11 @@
 """From what is in view to verdicts, and from a verdict to a recorded decision."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
-from edgeiris.errors import DamagedRecord, StorageError
+from edgeiris.errors import DamagedRecord, GalleryError, StorageError
 from edgeiris.matching.fusion import Try
+from edgeiris.pipeline.template import Face
 from edgeiris.storage.audit import Record
 from edgeiris.storage.people import People, Person
 from edgeiris_device.access.reasons import Reason
@@ -27,6 +29,7 @@ from edgeiris_device.hardware.wiegand import Card
 from edgeiris_device.health import Health
 
 _TRY_SPACING = 0.15  # seconds
+_RETRY_SECONDS = 2.0
 _USUAL_LOCKOUT = LockoutConfig()
 _NO_LOCKOUT = LockoutConfig(after_denials=0)  # a recording's visitors follow each other far faster than people can
 
@@ -67,11 +70,13 @@ class AccessController:
         self._visits = Visits()
         self._clock = clock
         self._enrolled: tuple[int, bool] | None = None
+        self._failed: tuple[Face, float] | None = None  # a search that the gallery could not serve, and when
 
     def look(self, loaded: Loaded, view: View, stills: bool, can_wait: bool = False) -> Look:
         """A recording `can_wait` for its visitor's templates, so that a slow machine makes the same decisions."""
         terms, sighting = _terms(loaded.config, stills), view.sighting
         challenge = None
+        self._retry_search(loaded, view.time)
         if sighting:
             self._notice_enrolments(loaded, view.time)
         state, verdicts = visits.advance(self._visits, view.time, view.present, sighting, terms)
@@ -108,8 +113,6 @@ class AccessController:
     def decide(self, loaded: Loaded, verdict: Verdict, trace: Trace) -> Decision:
         """Apply the policy and write the record. Raises if it cannot be written, and then nobody enters."""
         gallery, best = loaded.gallery, verdict.best
-        if verdict.recognised:
-            self.health = Health()
         with gallery.database.writing():
             clock = self._clock.read(gallery)
             person, reason = self._judge(loaded, verdict)
@@ -136,9 +139,18 @@ class AccessController:
             return loaded.gallery.try_face(view.face, limits.tries)
         except DamagedRecord:  # the next frame is searched without that image
             return None
-        except StorageError as error:  # only a recognition clears it, as a stranger's search reads less of the file
-            self.health = Health.of("search", f"{error}; run edgeiris doctor")
+        except StorageError as error:
+            self.health, self._failed = Health.of("search", f"{error}; run edgeiris doctor"), (view.face, view.time)
             raise
+
+    def _retry_search(self, loaded: Loaded, now: float) -> None:
+        """The fault lasts until the very search that failed works, as another may read less of the file."""
+        if self._failed and abs(now - self._failed[1]) >= _RETRY_SECONDS:
+            face, _ = self._failed
+            self._failed = face, now
+            with suppress(GalleryError):
+                loaded.gallery.try_face(face)
+                self.health, self._failed = Health(), None
 
     def _judge(self, loaded: Loaded, verdict: Verdict) -> tuple[Person | None, Reason | None]:
         try:

@@ -86,5 +86,5 @@ def test_a_search_that_cannot_read_the_file_is_a_fault_until_somebody_is_recogni
             assert wait_until(lambda: "search" in door.faults(), 10)
             door.in_view = None
             assert wait_until(lambda: list(door.faults()) == ["search"], 10)
+        assert wait_until(lambda: not door.faults(), 10)  # with nobody there
         assert visit(door, ANN) == "ann"
-        assert wait_until(lambda: not door.faults(), 10)

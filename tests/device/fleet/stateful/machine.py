@@ -146,6 +146,8 @@ class Fleet(RuleBasedStateMachine):
         with self.operating(own, None if wiped else crash):
             own.restore(path, self.folder / "recovery", wiped)
             own.knowledge = replace(knowledge | (Knowledge() if wiped else own.knowledge), restored=True)
+            if not own.ledger.member.role:  # distrusted, so it cannot read later records, and keeps only their effect
+                own.knowledge.unsent |= own.knowledge.sure - knowledge.sure
             self.tally["restores"] += 1
         if vouch:
             own.site.vouch()
