@@ -47,7 +47,9 @@ def carry_over(restored: Database, replaced: Replaced | None, made: float) -> tu
             # Nobody knows how far the log had got, but it never gains a record each millisecond.
             AuditLog(restored).skip_to(int(now * 1000))
             restored.set_setting(LINEAGE, secrets.token_hex(8))
-        restored.set_setting(RESTORED, now if Site(restored).fleet_role() else None)
+        if in_fleet := Site(restored).fleet_role():
+            LocalChanges(restored).mark_all_known()
+        restored.set_setting(RESTORED, now if in_fleet else None)
     return kept, continuous
 
 

@@ -14,6 +14,7 @@ from edgeiris.storage.database import Database
 _INSISTED = "insisted:"
 _RECORDED = "recorded:"
 _REVIEW = "review"
+_KNOWN = "known"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,7 @@ class Pending:
     insisted: frozenset[str]  # what was set on purpose, even if to the value that it had
     changed: bool  # False if the subject is only up for review
     recorded: dict[str, Any]  # their limits before these changes, where an edit kept them
+    known: bool  # other devices may have records of the subject, even if this one has none
 
 
 class LocalChanges:
@@ -52,7 +54,7 @@ class LocalChanges:
         for mark in (mark.removeprefix(_RECORDED) for mark in marks if mark.startswith(_RECORDED)):
             with suppress(DamagedRecord, ValueError):
                 recorded = json.loads(self._vault.open(f"recorded/{subject}", bytes.fromhex(mark)))
-        return Pending(max(stamp for _, stamp in rows), eyes, insisted, marks != {_REVIEW}, recorded)
+        return Pending(max(stamp for _, stamp in rows), eyes, insisted, marks != {_REVIEW}, recorded, _KNOWN in marks)
 
     def keep_recorded(self, subject: str, limits: dict[str, Any]) -> None:
         """Call it before an edit. Erasing an eye wipes its record, which may be the only one with these limits."""
@@ -69,6 +71,12 @@ class LocalChanges:
         """Take over the changes of a gallery that this one replaces."""
         marks = ["", *pending.erased_eyes, *(_INSISTED + field for field in pending.insisted)]
         self._mark(subject, marks, max(pending.stamp, int(time.time() * 1000)))
+
+    def mark_all_known(self) -> None:
+        """After a restore, somebody who seems new here may have been sent before."""
+        for subject, pending in self.all().items():
+            if pending.changed:
+                self._mark(subject, [_KNOWN], 0)
 
     def review(self, subject: str) -> None:
         """Nothing was changed here, but other devices may need to hear how this one merged the subject."""

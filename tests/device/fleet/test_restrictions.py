@@ -1,6 +1,7 @@
 """In a fleet: what was taken away outlives a merge, distrust, a second name and damage."""
 
 import json
+from collections import Counter
 from datetime import datetime
 
 import pytest
@@ -14,7 +15,7 @@ from edgeiris_device.fleet.replication.ledger import CONTACT
 from edgeiris_device.fleet.transport import sync_file
 from edgeiris_device.fleet.trust import envelope
 from tests.device.fleet.paired import make_site, rules
-from tests.device.fleet.stateful.machine import run
+from tests.device.fleet.stateful.machine import Fleet, paired_site, run
 from tests.library.storage.raw import damage, raw
 
 
@@ -42,6 +43,21 @@ def changes(device):
 def test_nobody_whom_the_model_refuses_is_ever_granted():
     tally = run(steps=500, first_seed=2)
     assert tally["grants"] > 100 and tally["refusals"] > 100
+
+
+def test_a_limit_set_at_a_restored_kiosk_that_lost_the_persons_records_is_an_edit_like_any_other(tmp_path):
+    fleet = type("Site", (Fleet,), {"template": paired_site(tmp_path / "template"), "tally": Counter()})()
+    fleet.begin([(["staff"], None)] * 2, "bo")
+    fleet.distrust(0, 1, undo=False, pair_again=True, crash=None)
+    fleet.enrol(1, "cy", "cy", "right", ["staff"], None, None)
+    fleet.sync(1, 0, None)
+    fleet.restore(1, 0, wiped=False, vouch=True, crash=None)  # to its distrusted identity, which lacks the new key
+    fleet.pair_again(1)
+    for kiosk, day in zip(fleet.devices, ("2032-01-01", "2031-04-01"), strict=False):
+        kiosk.site.set_access("cy", {"valid_until": day})
+    fleet.sync(1, 0, None)
+    assert str(fleet.devices[0].site.access("cy").valid_until) == "2031-04-01"
+    fleet.teardown()
 
 
 def test_of_two_edits_that_did_not_know_of_each_other_the_stricter_holds(site):

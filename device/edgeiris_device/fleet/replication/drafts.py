@@ -54,7 +54,8 @@ def _of_person(
     new = [entry for entry in stored.of(person.id) if entry.crop not in known and stored.sound_picture(entry)]
     ended = sorted(pending.insisted - fields.keys() - {"suspended"})  # the holds that were lifted here
     lifts = ended if suspended else [*ended, *state.unshared_lifts, *(own.id for own in state.revocations)]
-    is_new = not (state.fields or pending.erased_eyes or lifts)  # then the enrolment carries every field
+    # A new person's enrolment carries every field. Any edit overrides those, so it will not do for somebody known.
+    is_new = not (state.fields or pending.known or pending.erased_eyes or lifts)
     edits = [] if is_new else list(_edit(fields, state.fields, state, pending, lifts))
     # Their first details must outlive the enrolment that carries them, also for an edit that is undone later.
     edits_limits = any(key in LIMITS for edit in edits for key in edit.change["fields"])
