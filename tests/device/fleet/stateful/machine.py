@@ -147,7 +147,10 @@ class Fleet(RuleBasedStateMachine):
             own.restore(path, self.folder / "recovery", wiped)
             own.knowledge = replace(knowledge | (Knowledge() if wiped else own.knowledge), restored=True)
             if not own.ledger.member.role:  # distrusted, so it cannot read later records, and keeps only their effect
-                own.knowledge.unsent |= own.knowledge.sure - knowledge.sure
+                later, heard = own.knowledge.sure - knowledge.sure, own.knowledge.maybe
+                gone = {act for act in later if any(replaces(new, act) for new in heard if new.person == act.person)}
+                own.knowledge.sure -= gone
+                own.knowledge.unsent |= later - gone
             self.tally["restores"] += 1
         if vouch:
             own.site.vouch()
