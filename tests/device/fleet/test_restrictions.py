@@ -45,9 +45,15 @@ def test_nobody_whom_the_model_refuses_is_ever_granted():
     assert tally["grants"] > 100 and tally["refusals"] > 100
 
 
-def test_a_limit_set_at_a_restored_kiosk_that_lost_the_persons_records_is_an_edit_like_any_other(tmp_path):
+@pytest.fixture
+def fleet(tmp_path):
     fleet = type("Site", (Fleet,), {"template": paired_site(tmp_path / "template"), "tally": Counter()})()
     fleet.begin([(["staff"], None)] * 2, "bo")
+    yield fleet
+    fleet.teardown()
+
+
+def test_a_limit_set_at_a_restored_kiosk_that_lost_the_persons_records_is_an_edit_like_any_other(fleet):
     fleet.distrust(0, 1, undo=False, pair_again=True, crash=None)
     fleet.enrol(1, "cy", "cy", "right", ["staff"], None, None)
     fleet.sync(1, 0, None)
@@ -57,7 +63,15 @@ def test_a_limit_set_at_a_restored_kiosk_that_lost_the_persons_records_is_an_edi
         kiosk.site.set_access("cy", {"valid_until": day})
     fleet.sync(1, 0, None)
     assert str(fleet.devices[0].site.access("cy").valid_until) == "2031-04-01"
-    fleet.teardown()
+
+
+def test_every_arriving_image_of_an_eye_is_searched_for_a_second_name(fleet):
+    fleet.enrol(0, "cy", "cy", "right", ["staff"], None, None)
+    for human in ("cy", "ann"):  # two operators can give one side of one person different eyes
+        fleet.enrol(1, "bo", human, "right", ["staff"], None, None)
+    fleet.sync(1, 0, None)
+    fleet.devices[0].people.remove("cy")
+    assert fleet.devices[0].site.access("bo").suspended
 
 
 def test_of_two_edits_that_did_not_know_of_each_other_the_stricter_holds(site):

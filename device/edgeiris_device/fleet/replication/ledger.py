@@ -145,12 +145,12 @@ class Ledger:
         pictures = [picture for record in records for picture in record.pictures]
         cache = self._finder().cache if self._finder and pictures else None
         templates = dict(zip(pictures, cache.make(pictures), strict=True)) if cache else {}
-        arrived: dict[tuple[str, str], tuple[Entry, Template | None]] = {}  # one image of each eye
+        arrived: dict[Entry, Template | None] = {}
 
         def added(entry: Entry, picture: bytes) -> None:
             if cache and picture in templates:
                 cache.put(entry, templates[picture])
-                arrived[entry.person_id, entry.side] = entry, templates[picture]
+                arrived[entry] = templates[picture]
 
         self._find_twins_of({record.change.subject for record in records if record.change.kind == "erase"})
         with self.reconciler.merging({record.change.subject for record in records}, added):
@@ -161,7 +161,7 @@ class Ledger:
                     with acting_as(f"kiosk:{member.name_of(record.author)}"):
                         self._audit(record.change, void)
         if self.reconciler.is_kiosk and arrived:  # a door has nobody to show them to, and looks only before an erasure
-            self._find_twins(*zip(*arrived.values(), strict=True))
+            self._find_twins(list(arrived), list(arrived.values()))
         return len(records)
 
     def _find_twins_of(self, subjects: Iterable[str]) -> None:
