@@ -32,7 +32,7 @@ def challenged(random, dims=3, lamp=None, restless=False, dropped=0.0, **camera)
             sensor.scene = np.roll(SHUT if blink <= frame < blink + 5 else OPEN, sway, axis=1)
         if random.random() < dropped:
             sensor.read()
-        run.now, answer = dimming.step(run.now, sensor.read()[1])
+        run.now, answer = dimming.step(run.now, sensor.read())
         if answer:
             return answer.followed, frame + 1
 

@@ -1,4 +1,4 @@
-"""A V4L2 camera behind OpenCV's capture, as awkward as real ones.
+"""A camera's sensor, as awkward as real ones.
 
 Frames come late, and so do the effects of its controls. It clamps and rounds the exposure, hides the value that its
 automatic mode has chosen, and sees the illuminator row by row.
@@ -9,8 +9,10 @@ import time
 from collections import deque
 from dataclasses import dataclass, field
 
-import cv2
 import numpy as np
+import videodev2 as v4l2
+
+from tests.standins.videodev import StandInDriver
 
 MANUAL, AUTOMATIC = 1, 3
 NOMINAL = 100  # the exposure at which a scene in full light looks as it was drawn
@@ -31,6 +33,7 @@ class StandInCamera:
     manual: int = NOMINAL
     asked: list = field(default_factory=list)  # every exposure that was set
     seed: int = 0
+    control: int = v4l2.V4L2_CID_EXPOSURE_ABSOLUTE  # with V4L2_CID_EXPOSURE it has no automatic mode either
 
     def __post_init__(self):
         self._rng = np.random.default_rng(self.seed)
@@ -41,28 +44,22 @@ class StandInCamera:
         self._due = 0.0
         self._noise = self._rng.normal(0, 1.5, self.scene.size + 100_003).astype(np.float32)
 
-    def __call__(self, path, api):
-        return self
+    def plug(self, monkeypatch, folder):
+        """Gives the path of its node."""
+        return StandInDriver(self, self.scene.shape[::-1]).plug(monkeypatch, folder).path
 
-    def isOpened(self):
-        return True
-
-    def release(self):
-        self._buffers.clear()
+    @property
+    def controls(self):
+        modes = {v4l2.V4L2_CID_EXPOSURE_AUTO: AUTOMATIC} if self.control == v4l2.V4L2_CID_EXPOSURE_ABSOLUTE else {}
+        return modes | ({self.control: max(self.values)} if self.values else {})
 
     def get(self, name):
-        return {
-            cv2.CAP_PROP_FOURCC: cv2.VideoWriter.fourcc(*"GREY"),
-            cv2.CAP_PROP_FRAME_WIDTH: self.scene.shape[1],
-            cv2.CAP_PROP_FRAME_HEIGHT: self.scene.shape[0],
-            cv2.CAP_PROP_EXPOSURE: self.manual if self.values else -1,
-            cv2.CAP_PROP_AUTO_EXPOSURE: self.mode,
-        }[name]
+        return {self.control: self.manual, v4l2.V4L2_CID_EXPOSURE_AUTO: self.mode}[name]
 
     def set(self, name, value):
-        if name == cv2.CAP_PROP_AUTO_EXPOSURE:
-            self.mode = round(value)
-        elif name == cv2.CAP_PROP_EXPOSURE:
+        if name == v4l2.V4L2_CID_EXPOSURE_AUTO:
+            self.mode = value
+        else:
             if not self.values or self.mode != MANUAL:
                 return False
             self.asked.append(value)
@@ -75,7 +72,7 @@ class StandInCamera:
             time.sleep(max(0, self._due - time.monotonic()))
         while len(self._buffers) <= self.latency:
             self._buffers.append(self._expose())
-        return True, self._buffers.popleft()
+        return self._buffers.popleft()
 
     def warm_up(self):
         """As if the lamp had long been as it is now."""

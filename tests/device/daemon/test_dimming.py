@@ -1,4 +1,3 @@
-import cv2
 import numpy as np
 import pytest
 
@@ -10,12 +9,12 @@ from tests.standins.camera import StandInCamera
 
 
 @pytest.fixture
-def sensor(config, chip, monkeypatch):
+def sensor(config, chip, monkeypatch, tmp_path):
     """A V4L2 camera with an illuminator, in an empty corridor."""
-    camera = f'"v4l2"\ndevice = "/dev/null"\nilluminator = {{ chip = "{chip.path}", line = 7 }}'
-    config.write_text(CONFIG.replace('"replay"\npath = "frames"\nfps = 50', camera))
     made = StandInCamera(np.full((480, 640), 12, np.uint8), lambda: chip.levels[7], latency=3, shutter=(0.2, 0.9))
-    monkeypatch.setattr(cv2, "VideoCapture", made)
+    node = made.plug(monkeypatch, tmp_path)
+    camera = f'"v4l2"\ndevice = "{node}"\nilluminator = {{ chip = "{chip.path}", line = 7 }}'
+    config.write_text(CONFIG.replace('"replay"\npath = "frames"\nfps = 50', camera))
     monkeypatch.setattr(illuminator, "_FIRST_SECONDS", 0.5)
     return made
 

@@ -1,3 +1,4 @@
+import errno
 import itertools
 import sys
 import time
@@ -6,6 +7,7 @@ from contextlib import closing
 import cv2
 import numpy as np
 import pytest
+from videodev2 import V4L2_CID_EXPOSURE_ABSOLUTE, V4L2_CID_GAIN
 
 from edgeiris import EdgeIrisError
 from edgeiris_device.config.terminal import read_config
@@ -17,6 +19,7 @@ from edgeiris_device.hardware.cameras.v4l2 import V4l2Config
 from edgeiris_device.health import Health, changes
 from edgeiris_device.settings import DeviceError
 from edgeiris_device.simulation.soak.rig import wait_until
+from tests.standins.videodev import StandInDriver, refusal
 
 
 @pytest.mark.parametrize(("name", "shift"), [("Y10", 2), ("Y12", 4), ("Y16", 8), ("Y16", 2), ("Y10", 8)])
@@ -42,50 +45,40 @@ def test_mounting():
     assert Mounting(rotate=90, mirror=True).upright(image).tolist() == [[1, 3], [2, 4]]
 
 
-class Driver:
-    """OpenCV's capture of a 64×64 YUYV camera, with its habit of succeeding with an old frame."""
+class Counter:
+    """A 64×64 YUYV camera that numbers its frames."""
 
     def __init__(self):
-        self.mode, self.opened, self.values, self.count = "working", 0, {}, itertools.count(1)
-
-    def __call__(self, path, api):
-        self.opened += 1
-        return self
-
-    def isOpened(self):
-        return self.mode != "unplugged"
+        self.mode, self.values, self.count = "working", {}, itertools.count(1)
+        self.controls = dict.fromkeys((V4L2_CID_EXPOSURE_ABSOLUTE, V4L2_CID_GAIN), 100)
 
     def set(self, name, value):
         self.values[name] = value
-        return not (name == cv2.CAP_PROP_GAIN and value > 100)
-
-    def get(self, name):
-        return cv2.VideoWriter.fourcc(*"YUYV") if name == cv2.CAP_PROP_FOURCC else 64
+        return value <= 100
 
     def read(self):
         time.sleep(0.005)
         while self.mode == "stalled":
             time.sleep(0.01)
+        if self.mode == "unplugged":
+            raise refusal(errno.ENODEV)
         if self.mode == "working":
             self.number = next(self.count)
         frame = np.zeros((64, 64, 2), np.uint8)
         if self.mode != "dark":
             frame[0, :2, 0] = divmod(self.number, 256)
-        return self.mode != "unplugged", frame
-
-    def release(self):
-        pass
+        return None if self.mode == "silent" else frame
 
 
 @pytest.fixture
-def driver(monkeypatch):
-    monkeypatch.setattr(cv2, "VideoCapture", made := Driver())
+def driver(monkeypatch, tmp_path):
     monkeypatch.setattr(live, "STALL_SECONDS", 0.4)
-    return made
+    monkeypatch.setattr("edgeiris_device.hardware.cameras.v4l2._PATIENCE", 0.6)
+    return StandInDriver(Counter(), (64, 64), "YUYV", stride=192).plug(monkeypatch, tmp_path)
 
 
-def v4l2(**more):
-    return V4l2Config(**{"type": "v4l2", "device": "/dev/null", "width": 64, "height": 64} | more)
+def v4l2(driver, **more):
+    return V4l2Config(**{"type": "v4l2", "device": driver.path, "width": 64, "height": 64} | more)
 
 
 def number_of(frame):
@@ -93,18 +86,14 @@ def number_of(frame):
 
 
 def test_controls_are_set_the_lamp_is_lit_and_only_the_newest_frame_is_kept(driver, chip):
-    with closing(v4l2(exposure=80, gain=4, illuminator={"chip": chip.path, "line": 7}).open()) as camera:
+    with closing(v4l2(driver, exposure=80, gain=4, illuminator={"chip": chip.path, "line": 7}).open()) as camera:
         assert wait_until(lambda: camera.frames > 20, 5)
         assert number_of(camera.take(5)) > 20
-        assert [driver.values[n] for n in (cv2.CAP_PROP_EXPOSURE, cv2.CAP_PROP_GAIN, cv2.CAP_PROP_CONVERT_RGB)] == [
-            80,
-            4,
-            0,
-        ]
+        assert driver.camera.values == {V4L2_CID_EXPOSURE_ABSOLUTE: 80, V4L2_CID_GAIN: 4}
     assert chip.history == [(7, True), (7, False)]
 
 
-@pytest.mark.parametrize("mode", ["unplugged", "stalled", "frozen"])
+@pytest.mark.parametrize("mode", ["unplugged", "stalled", "silent", "frozen"])
 def test_a_lost_camera_is_reported_reopened_and_never_repeats_a_frame(driver, mode):
     seen, readings = [], [Health()]
 
@@ -116,19 +105,19 @@ def test_a_lost_camera_is_reported_reopened_and_never_repeats_a_frame(driver, mo
 
         assert wait_until(look, 10)
 
-    with closing(v4l2().open()) as camera:
+    with closing(v4l2(driver).open()) as camera:
         watch(lambda: seen)
-        driver.mode = mode
+        driver.camera.mode = mode
         watch(lambda: readings[-1].faults and (mode == "stalled" or driver.opened > 1))
-        count, driver.mode = len(seen), "working"
+        count, driver.camera.mode = len(seen), "working"
         watch(lambda: len(seen) > count and not readings[-1].faults)
     assert len(set(seen)) == len(seen)
     assert [event.name for pair in itertools.pairwise(readings) for event in changes(*pair)] == ["fault", "recovered"]
 
 
 def test_a_dark_room_is_not_a_frozen_camera(driver):
-    driver.mode = "dark"
-    with closing(v4l2().open()) as camera:
+    driver.camera.mode = "dark"
+    with closing(v4l2(driver).open()) as camera:
         assert wait_until(lambda: camera.frames > 150, 10)
         assert camera.health() == Health()
 
@@ -139,7 +128,7 @@ def test_a_dark_room_is_not_a_frozen_camera(driver):
 )
 def test_what_the_camera_cannot_do_is_named(driver, more, words):
     with pytest.raises(DeviceError, match=words):
-        v4l2(**more).sensor()
+        v4l2(driver, **more).sensor()
 
 
 def test_frames_come_from_a_command_which_is_restarted():

@@ -3,7 +3,6 @@ from contextlib import ExitStack, closing
 from random import Random
 from types import SimpleNamespace
 
-import cv2
 import numpy as np
 import pytest
 
@@ -35,7 +34,7 @@ def rig(chip, monkeypatch):
             lit, shown = [], []
             for _ in range(round(seconds * fps)):
                 clock.now += 1 / fps
-                frame = sensor.read()[1]
+                frame = sensor.read()
                 if somebody:
                     light.keep_lit()
                 shown += [frame] * light.see(clock.now, lambda own=frame: own.astype(np.uint16) << 2 if deep else own)
@@ -102,9 +101,9 @@ def test_an_iris_that_shines_by_itself_fails_however_its_surroundings_darken(rig
     read, display = door.sensor.read, np.s_[IRIS.y - 24 : IRIS.y + 24, IRIS.x - 24 : IRIS.x + 24]
 
     def with_display():
-        frame = read()[1]
+        frame = read()
         frame[display] = OPEN[display]
-        return True, frame
+        return frame
 
     door.sensor.read = with_display
     door.film(0.5)
@@ -140,10 +139,10 @@ def test_a_steady_illuminator_stays_on(rig):
     assert (duty, len(shown)) == (1, 150)
 
 
-def test_a_line_that_fails_is_a_fault_until_it_works_again(chip, monkeypatch):
-    monkeypatch.setattr(cv2, "VideoCapture", StandInCamera(OPEN, lambda: chip.levels[7]))
+def test_a_line_that_fails_is_a_fault_until_it_works_again(chip, monkeypatch, tmp_path):
+    node = StandInCamera(OPEN, lambda: chip.levels[7]).plug(monkeypatch, tmp_path)
     wired = {"chip": chip.path, "line": 7}
-    config = V4l2Config(type="v4l2", device="/dev/null", width=160, height=120, illuminator=wired)
+    config = V4l2Config(type="v4l2", device=node, width=160, height=120, illuminator=wired)
 
     def broken(*_):
         raise OSError(19, "No such device")
