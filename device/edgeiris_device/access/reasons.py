@@ -21,6 +21,7 @@ class Reason(str, Enum):
     NOT_READY = "not_ready"
     DAMAGED = "damaged"
     RESTORED = "restored"
+    UNPAIRED = "unpaired"
 
     def __str__(self) -> str:
         return self.value

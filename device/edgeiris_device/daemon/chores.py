@@ -76,6 +76,8 @@ class Chores:
 
 
 def _fleet_health(config: Config, site: SiteState) -> Health:
+    if config.fleet.invitation and not site.fleet_role:
+        return Health.of("pairing", "this device is in no site until it is approved at a kiosk", barring=True)
     if config.fleet.broker and not site.fleet_role:
         return Health.of("pairing", "a broker is named, but this device is not paired")
     return Health()

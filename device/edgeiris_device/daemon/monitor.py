@@ -73,6 +73,7 @@ class Monitor:
             enrolment=enrolment,
             web=supervisor.services.web_address(),
             fleet=supervisor.services.fleet_status(),
+            joining=supervisor.services.joining(),
         )
         switched = [Event("lockout" if lockout else "lockout_ended")] * (bool(lockout) != bool(self._latest[0].lockout))
         before = self._health

@@ -35,7 +35,12 @@ class Services:
         if config.web:
             self._web = self._web or WebProcess(config.web, self._home.folder, self._key_file)
             self._web.supervise()
-        if loaded and fleet_role and (wanted := (config.fleet, loaded.recognizer.template_model)) != self._synced_for:
+        if self._sync and not (fleet_role or config.fleet.invitation):
+            self._sync.close()
+            self._sync = self._synced_for = None
+        elif not loaded or not (fleet_role or config.fleet.invitation):
+            return
+        elif (wanted := (config.fleet, loaded.recognizer.template_model)) != self._synced_for:
             self._synced_for = wanted
             self._start_sync(config, loaded.recognizer)
 
@@ -48,6 +53,9 @@ class Services:
 
     def fleet_status(self) -> FleetStatus | None:
         return self._sync.status() if self._sync else None
+
+    def joining(self) -> str | None:
+        return self._sync.joining() if self._sync else None
 
     def close(self) -> None:
         if self._web:

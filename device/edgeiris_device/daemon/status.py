@@ -16,6 +16,17 @@ class DeviceStatus:
 
 
 @dataclass(frozen=True)
+class WaitingDevice:
+    """A terminal that asks to join. Only its code is sure: the name and the hardware are what it claims."""
+
+    code: str
+    public: str  # its keys, in hex
+    name: str | None
+    hardware: str
+    refused: bool
+
+
+@dataclass(frozen=True)
 class FleetStatus:
     broker: str | None
     connected: bool
@@ -23,11 +34,14 @@ class FleetStatus:
     behind: int | None  # change records that are still to be fetched
     problem: str
     devices: Mapping[str, DeviceStatus]
+    waiting: tuple[WaitingDevice, ...] | None = None  # None but on a kiosk that has invited terminals
+    reception_problem: str = ""  # why some of them may not be heard
 
     @classmethod
     def from_json(cls, said: Mapping[str, Any]) -> FleetStatus:
         devices = {key: DeviceStatus(own["online"], tuple(own["problems"])) for key, own in said["devices"].items()}
-        return cls(**_known(cls, {**said, "devices": devices}))
+        waiting = None if said.get("waiting") is None else tuple(WaitingDevice(**own) for own in said["waiting"])
+        return cls(**_known(cls, {**said, "devices": devices, "waiting": waiting}))
 
 
 @dataclass(frozen=True)
@@ -71,6 +85,7 @@ class Status:
     enrolment: str | None = None  # the stage of one that is under way
     web: str | None = None  # the server's address
     fleet: FleetStatus | None = None
+    joining: str | None = None  # this device's code, while it asks to join a site
 
     @property
     def working(self) -> bool:

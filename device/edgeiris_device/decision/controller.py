@@ -173,7 +173,8 @@ class AccessController:
         clock = self._clock.read(loaded.gallery)
         waiting = loaded.gallery.templates.waiting_people()
         unseen_refusal = bool(people and refused_among(waiting, database, config, clock))
-        doubts = bool(waiting), unseen_refusal, bool(site.restored())
+        unpaired = bool(config.fleet.invitation and not site.fleet_role())
+        doubts = bool(waiting), unseen_refusal, bool(site.restored()), unpaired
         return Circumstances(people, site.rules(), site.lockdown(), groups, not config.relay, clock, *doubts)
 
 

@@ -23,6 +23,7 @@ class Circumstances:
     incomplete: bool = False  # somebody's templates are not yet derived
     unseen_refusal: bool = False  # one of those people would be refused, and this may be their eye
     restored: bool = False  # this device of a fleet may have forgotten a revocation
+    unpaired: bool = False  # it has an invitation, and is not yet in that site
 
 
 def judge(verdict: Verdict, now: Circumstances) -> tuple[Person | None, Reason | None]:
@@ -36,6 +37,8 @@ def judge(verdict: Verdict, now: Circumstances) -> tuple[Person | None, Reason |
         return None, Reason.NO_MATCH
     if reason := _refusal(person, now):
         return person, reason
+    if now.unpaired:
+        return person, Reason.UNPAIRED
     if now.restored:
         return person, Reason.RESTORED
     # Two kiosks can each enrol one eye, and two people can show an eye each. Whoever is refused then counts.

@@ -1,7 +1,8 @@
 """Found a site, pair devices into it, and take trust away again."""
 
-import re
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -12,7 +13,9 @@ from edgeiris.storage.fleet import schema
 from edgeiris.storage.fleet.changes import Changes
 from edgeiris.storage.people import People
 from edgeiris.storage.settings import RULES
+from edgeiris.system.files import folder_lock
 from edgeiris_device.access.site import FLEET_ROLE, Site
+from edgeiris_device.config.fleet import typed_code
 from edgeiris_device.fleet.replication.change import BASELINE
 from edgeiris_device.fleet.replication.ledger import Ledger
 from edgeiris_device.fleet.trust.authority import Authority
@@ -33,11 +36,32 @@ def found(database: Database, authority_file: Path, name: str) -> str:
 
 def request(database: Database, name: str) -> Request:
     """A distrusted device, such as a stolen kiosk's restored backup, asks with new keys."""
-    if not 0 < len(name := name.strip()) <= 60 or not name.isprintable():
-        raise FleetError("a device's name is 1 to 60 characters on one line")
+    name = checked_name(name)
     member = Member.load(database) if Site(database).fleet_role() else None
     identity = own_identity(database, renew=bool(member and member.id in member.roster.distrusted))
     return Request(name=name, public=identity.public)
+
+
+def checked_name(name: str) -> str:
+    if not 0 < len(name := name.strip()) <= 60 or not name.isprintable():
+        raise FleetError("a device's name is 1 to 60 characters on one line")
+    return name
+
+
+@contextmanager
+def changing_roster(ledger: Ledger, authority: Authority) -> Iterator[Authority]:
+    """Sign what the block changes. One at a time on a kiosk, or of two approvals at once only the later would count."""
+    (lock := ledger.database.path.parent / "run" / "roster").mkdir(mode=0o700, parents=True, exist_ok=True)
+    with folder_lock(lock):
+        authority.catch_up(ledger.member.roster)
+        yield authority
+        ledger.take_roster(authority.issue())
+
+
+def put_on_roster(ledger: Ledger, authority: Authority, asking: Request, role: Role) -> None:
+    with changing_roster(ledger, authority):
+        authority.admit(asking, role)
+    AuditLog(ledger.database).change("paired", device=short_id(asking.public), role=role)
 
 
 def admit(ledger: Ledger, authority_file: Path, request_file: Path, role: Role, code: str) -> Request:
@@ -47,18 +71,15 @@ def admit(ledger: Ledger, authority_file: Path, request_file: Path, role: Role, 
             asking = Request.model_validate_json(file.read(4096))
     except ValidationError:
         raise FleetError(f"{request_file}: not a request; make one on the device with edgeiris fleet request") from None
-    if short_id(asking.public) != _typed(code):
+    if short_id(asking.public) != typed_code(code):
         raise FleetError(f"{request_file}: not the request of the device with code {code}; check the code and the file")
-    authority = Authority.load(authority_file, ledger.member)
-    authority.admit(asking, role)
-    ledger.take_roster(authority.issue())
-    AuditLog(ledger.database).change("paired", device=short_id(asking.public), role=role)
+    put_on_roster(ledger, Authority.load(authority_file, ledger.member), asking, role)
     return asking
 
 
 def join(database: Database, signed_roster: bytes, site: str) -> None:
     """Join the site whose code is `site`. Does nothing on a device that is in it already."""
-    site = _typed(site)
+    site = typed_code(site)
     identity = own_identity(database)
     roster = read_roster(signed_roster, site)
     with database.writing():
@@ -98,23 +119,18 @@ def distrust(ledger: Ledger, authority_file: Path, device: str, since: float, un
             f"{len(void)} of its changes arrived here since then, to {', '.join(names[:10])}"
             f"{' and others' * (len(names) > 10)}; add --undo to undo them everywhere, or give a later --since"
         )
-    authority.distrust(device_id, honoured)
-    ledger.take_roster(authority.issue())
+    with changing_roster(ledger, authority):
+        authority.distrust(authority.find(device_id), honoured)
     AuditLog(ledger.database).change("distrusted", device=device_id)
     return len(void)
 
 
 def rotate(ledger: Ledger, authority_file: Path) -> None:
-    authority = Authority.load(authority_file, ledger.member)
-    authority.rotate()
-    ledger.take_roster(authority.issue())
+    with changing_roster(ledger, Authority.load(authority_file, ledger.member)) as authority:
+        authority.rotate()
     AuditLog(ledger.database).change("key_rotated")
 
 
 def grouped(code: str) -> str:
     """A code as it is shown, to be read out or typed."""
     return "-".join(code[at : at + 4] for at in range(0, len(code), 4))
-
-
-def _typed(code: str) -> str:
-    return re.sub(r"[\s-]", "", code).lower()

@@ -39,6 +39,8 @@ class Display:
 
     def now(self, status: Status) -> dict[str, Any]:
         (shown_until, shown), (advised_until, advice) = self._shown, self._advice
+        if status.joining:
+            return {"state": "joining", "code": status.joining, "problem": status.fleet and status.fleet.problem}
         if status.upgrade and not status.upgrade.admitting and "templates" not in status.faults:
             return _UPDATING
         if status.barring:

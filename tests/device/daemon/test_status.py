@@ -10,7 +10,10 @@ def test_the_json_keeps_its_keys_and_reads_back_whole():
     said = json.loads(json.dumps(status.to_json()))
     assert set(said) >= {"backend", "backend_note", "bundle", "templates", "frames_per_second", "frames", "look_ms"}
     assert set(said) >= {"door", "lockdown", "alarms", "faults", "decisions", "enrolment", "web", "fleet"}
-    assert set(said["fleet"]) == {"broker", "connected", "up_to_date", "behind", "problem", "devices"}
+    assert set(said["fleet"]) == {
+        *("broker", "connected", "up_to_date", "behind", "problem", "devices"),
+        *("waiting", "reception_problem"),
+    }
     assert said["fleet"]["devices"] == {"a": {"online": True, "problems": ["forced"]}}
     assert Status.from_json(said) == status
 

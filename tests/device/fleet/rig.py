@@ -6,6 +6,7 @@ import socket
 import ssl
 import subprocess
 import sys
+import time
 from contextlib import suppress
 
 from paho.mqtt.client import Client
@@ -35,6 +36,10 @@ groups = ["default"]
 broker = "127.0.0.1"
 port = {port}
 """
+
+
+def eventually(condition, seconds=60):
+    return wait_until(lambda: condition() or time.sleep(0.1), seconds)
 
 
 class Fleet:
@@ -68,11 +73,14 @@ class Fleet:
         if forget:
             (self.folder / "mosquitto.db").unlink(missing_ok=True)
 
-    def start(self, *devices, more=""):
+    def config(self):
+        return _CONFIG.format(port=self.port)
+
+    def start(self, *devices, more="", config=None):
         for device in devices:
             self.relays[device] = self.relays.get(device) or VirtualRelay(device.folder / "relay")
-            (config := device.folder / "door.toml").write_text(_CONFIG.format(port=self.port) + more)
-            command = [sys.executable, "-m", "edgeiris_device", "run", "--home", device.folder, "--config", config]
+            (file := device.folder / "door.toml").write_text(config or self.config() + more)
+            command = [sys.executable, "-m", "edgeiris_device", "run", "--home", device.folder, "--config", file]
             with (device.folder / "log").open("a") as log:
                 self.daemons[device] = subprocess.Popen(command, stdout=log, stderr=log)
 

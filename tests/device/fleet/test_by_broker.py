@@ -17,15 +17,10 @@ from edgeiris_device.fleet import pairing
 from edgeiris_device.fleet.transport.broker import CHANGES, EVENTS, EYES, HEALTH, NOTICE
 from edgeiris_device.fleet.transport.sync import Sync
 from edgeiris_device.fleet.trust import envelope
-from edgeiris_device.simulation.soak.rig import wait_until
 from tests.device.fleet.paired import make_site, small_eye
-from tests.device.fleet.rig import MOSQUITTO, Fleet
+from tests.device.fleet.rig import MOSQUITTO, Fleet, eventually
 
 pytestmark = pytest.mark.skipif(not MOSQUITTO, reason="needs Mosquitto")
-
-
-def eventually(condition, seconds=60):
-    return wait_until(lambda: condition() or time.sleep(0.1), seconds)
 
 
 def test_doors_converge_through_a_restart_and_reordering(tmp_path):

@@ -11,6 +11,11 @@ def add_to(commands: Commands) -> None:
     summaries = {
         "status": "list the site's devices",
         "init": "found a site, with this device as its first kiosk",
+        "invite": "write the file with which new terminals ask to join",
+        "waiting": "list the terminals that ask to join",
+        "approve": "let one of those in",
+        "refuse": "set one of those aside",
+        "withdraw": "make every invitation so far useless",
         "request": "ask to be paired, by a file to carry to a kiosk",
         "admit": "put a device on the roster, from its request",
         "export": "save the roster and every change, for a USB stick",
@@ -22,16 +27,22 @@ def add_to(commands: Commands) -> None:
         "broker": "write Mosquitto's configuration and certificates",
     }
     action = {name: add_command(actions, name, f"fleet.fleet_{name}", summary) for name, summary in summaries.items()}
-    for name in ("request", "admit", "export", "import"):
+    for name in ("invite", "request", "admit", "export", "import"):
         action[name].add_argument("file", type=Path, metavar="FILE")
-    for name in ("init", "admit", "distrust", "rotate", "broker"):
+    for name in ("init", "invite", "approve", "withdraw", "admit", "distrust", "rotate", "broker"):
         action[name].add_argument(
             "--authority", type=Path, required=True, metavar="FILE", help="keep it off the device"
         )
     for name in ("init", "request"):
         action[name].add_argument("--name", required=True, help="of this device, such as 'Front door'")
     action["admit"].add_argument("--code", required=True, help="that the device showed with its request")
-    action["admit"].add_argument("--role", choices=("door", "kiosk"), default="door")
+    for name in ("admit", "approve"):
+        action[name].add_argument("--role", choices=("door", "kiosk"), default="door")
+    for name in ("approve", "refuse"):
+        action[name].add_argument("code", metavar="CODE", help="that the terminal itself shows")
+    action["approve"].add_argument("--name", help="such as 'North door' (default: the one that it suggests)")
+    action["invite"].add_argument("--host", required=True, help="the broker, as it was named to fleet broker")
+    action["invite"].add_argument("--config", type=Path, metavar="FILE", help="the doors' (default: USB camera, relay)")
     action["import"].add_argument("--site", metavar="CODE", help="the first time: the code that the kiosk shows")
     action["distrust"].add_argument("device", metavar="NAME_OR_CODE")
     action["distrust"].add_argument(
@@ -40,5 +51,6 @@ def add_to(commands: Commands) -> None:
     action["distrust"].add_argument("--undo", action="store_true", help="the access that it has given since then")
     action["broker"].add_argument("folder", type=Path, metavar="DIR")
     action["broker"].add_argument("--host", action="append", required=True, help="as the devices name the broker")
-    action["broker"].add_argument("--port", type=positive, default=8883)
+    for name in ("broker", "invite"):
+        action[name].add_argument("--port", type=positive, default=8883)
     action["broker"].add_argument("--at", type=Path, metavar="DIR", help="where the folder will be on the broker")

@@ -7,6 +7,7 @@ from datetime import datetime
 from functools import cache
 from typing import TYPE_CHECKING
 
+from edgeiris.bundle.home import Home
 from edgeiris.formats.destination import refuse_other_content
 from edgeiris.storage.database import Database
 from edgeiris.storage.twins import Twins
@@ -14,13 +15,16 @@ from edgeiris.system.console import complain, progress_bar
 from edgeiris.system.files import replacing
 from edgeiris_device.access.site import Site
 from edgeiris_device.cli.commands.opening import open_database, say
-from edgeiris_device.fleet import pairing
+from edgeiris_device.daemon.control import ask_status
+from edgeiris_device.daemon.status import Status
+from edgeiris_device.fleet import approval, pairing
 from edgeiris_device.fleet.conflicts import conflicts, search_for_twins
 from edgeiris_device.fleet.pairing import grouped
 from edgeiris_device.fleet.replication.ledger import CONTACT, Ledger
 from edgeiris_device.fleet.transport import broker, sync_file
 from edgeiris_device.fleet.trust.authority import Authority
 from edgeiris_device.fleet.trust.identity import FleetError, short_id
+from edgeiris_device.fleet.trust.invitation import is_invitation
 from edgeiris_device.fleet.trust.member import Member
 
 if TYPE_CHECKING:
@@ -36,6 +40,8 @@ def fleet_status(options: Namespace) -> None:
     when = datetime.fromtimestamp(contact).astimezone().isoformat(timespec="seconds")
     say(options, {"site": member.site, "in_touch": when}, f"site {grouped(member.site)}, last in touch at {when}")
     for code, device in (member.roster.devices | member.roster.distrusted).items():
+        if is_invitation(code):
+            continue
         role = device.role if code in member.roster.devices else "distrusted"
         fields = {"device": code, "name": device.name, "role": role, "this": code == member.id}
         say(options, fields, f"{grouped(code)}  {role:10}  {device.name}{' (this device)' * (code == member.id)}")
@@ -46,6 +52,52 @@ def fleet_init(options: Namespace) -> None:
         site = pairing.found(database, options.authority, options.name)
     text = f"founded site {grouped(site)}; keep {options.authority} safe, and off every device"
     say(options, {"site": site}, text)
+
+
+def fleet_invite(options: Namespace) -> None:
+    with open_database(options) as database:
+        ledger = Ledger(database)
+        approval.invite(ledger, options.authority, options.file, options.host, options.port, options.config)
+        site = ledger.member.site
+    text = f"wrote {options.file}; give it to each new terminal as edgeiris.toml, and approve them on this kiosk"
+    say(options, {"file": str(options.file), "site": site}, text)
+
+
+def fleet_waiting(options: Namespace) -> None:
+    devices = approval.waiting(status := _status(options))
+    for device in devices:
+        fields = {key: value for key, value in asdict(device).items() if key != "public"}
+        words = [grouped(device.code), "refused" if device.refused else "waiting", device.hardware, device.name]
+        say(options, fields, "  ".join(filter(None, words)))
+    if status.fleet and status.fleet.reception_problem:
+        complain(f"some may be missing, as {status.fleet.reception_problem}")
+    if not devices and not options.json:
+        print("no terminal is asking to join")
+
+
+def fleet_approve(options: Namespace) -> None:
+    device = approval.asking(_status(options), options.code)
+    if (name := device.name if options.name is None else options.name) is None:
+        raise FleetError("this terminal suggests no name; add --name")
+    with open_database(options) as database:
+        ledger = Ledger(database)
+        approval.approve(ledger, Authority.load(options.authority, ledger.member), device, name, options.role)
+    text = f"approved {name}, which joins within seconds" + f"; {_BROKER}" * (options.role == "kiosk")
+    say(options, {"code": device.code, "name": name, "role": options.role}, text)
+
+
+def fleet_refuse(options: Namespace) -> None:
+    device = approval.asking(_status(options), options.code)
+    with open_database(options) as database:
+        approval.refuse(database, device)
+    say(options, {"refused": device.code}, f"refused {grouped(device.code)}")
+
+
+def fleet_withdraw(options: Namespace) -> None:
+    with open_database(options) as database:
+        approval.withdraw(Ledger(database), options.authority)
+    text = "withdrew the invitation; run fleet broker again and reload the broker, then fleet invite for a new file"
+    say(options, {"withdrawn": True}, text)
 
 
 def fleet_request(options: Namespace) -> None:
@@ -129,6 +181,11 @@ def fleet_broker(options: Namespace) -> None:
     broker.write_config(authority, options.folder, options.host, options.port, options.at)
     config = (options.at or options.folder) / "mosquitto.conf"
     say(options, {"config": str(config)}, f"give the folder to the broker's user, and run: mosquitto -c {config}")
+
+
+def _status(options: Namespace) -> Status:
+    """It is the daemon that hears requests."""
+    return ask_status(Home.find(options.home).folder)
 
 
 def _finder(database: Database) -> "TwinFinder":

@@ -31,7 +31,8 @@ def _rows(state: Status) -> list[tuple[str, str | None]]:
         ("entry", state.nobody_enters and f"nobody can enter: {state.nobody_enters}"),
         ("lockout", _lockout(state.lockout) if state.lockout else None),
         ("web", state.web),
-        ("fleet", _fleet(state.fleet) if state.fleet else None),
+        ("joining", state.joining and f"approve code {state.joining} at a kiosk"),
+        ("fleet", state.fleet and (state.fleet.problem if state.joining else _fleet(state.fleet))),
         ("alarms", ", ".join(state.alarms) or "none"),
         *(faults or [("faults", "none")]),
     ]
@@ -44,4 +45,6 @@ def _lockout(lockout: LockoutStatus) -> str:
 def _fleet(sync: FleetStatus) -> str:
     if not sync.connected:
         return sync.problem or "changes come by file"
-    return f"connected to {sync.broker}, {'up to date' if sync.up_to_date else 'catching up'}"
+    waiting = sum(not device.refused for device in sync.waiting or ())
+    asking = f"; terminals that wait for approval: {waiting}" * bool(waiting)
+    return f"connected to {sync.broker}, {'up to date' if sync.up_to_date else 'catching up'}{asking}"

@@ -5,7 +5,7 @@ from importlib import resources
 from pathlib import Path
 
 from edgeiris.system.files import replacing
-from edgeiris_device.fleet.trust import certificates
+from edgeiris_device.fleet.trust import certificates, invitation
 from edgeiris_device.fleet.trust.authority import Authority
 from edgeiris_device.fleet.trust.identity import FleetError
 from edgeiris_device.fleet.trust.roster import Roster
@@ -13,6 +13,9 @@ from edgeiris_device.fleet.trust.roster import Roster
 CHANGES = "edgeiris/changes"  # /RECORD: a small record itself, or a notice of one with pictures
 EYES = "edgeiris/eyes"  # /RECORD: a record with pictures, which a device asks for only if it lacks it
 ROSTER, HEALTH, EVENTS, ECHO = (f"edgeiris/{name}" for name in ("roster", "health", "events", "echo"))  # /DEVICE
+JOIN = "edgeiris/join"  # /NUMBER of the invitation: a newcomer's request
+WELCOME = "edgeiris/welcome"  # /DEVICE: its certificate, once it is approved
+LARGEST_REQUEST = 1024  # bytes in a packet on those two
 NOTICE = b"+"
 _MONITOR = "monitor"
 
@@ -53,6 +56,11 @@ def _access_list(roster: Roster) -> str:
         if device.role == "kiosk":
             lines += [f"\nuser {device_id}", f"topic write {CHANGES}/+", f"topic write {EYES}/+"]
             lines += [f"topic read {HEALTH}/+"]
+            lines += [f"\nuser {invitation.reception_user(device_id)}", f"topic read {JOIN}/+"]
+            lines += [f"topic write {WELCOME}/+"]
+    number = invitation.current_number(roster)
+    lines += [f"\nuser {invitation.user_of(number)}", f"topic write {JOIN}/{number}", f"topic read {WELCOME}/+"]
+    lines += [f"topic deny {topic}/+" for topic in (CHANGES, EYES, ROSTER, HEALTH, EVENTS, ECHO)]
     for device_id in roster.distrusted:
         lines += [f"\nuser {device_id}", "topic deny #"]
     return "\n".join(lines) + "\n"

@@ -3,30 +3,45 @@
 import os
 import socket
 import ssl
+import time
 from collections import deque
 
-from paho.mqtt.client import Client, MQTTMessageInfo, error_string
+from paho.mqtt.client import Client, MQTTMessageInfo, MQTTv5, MQTTv311, error_string
 from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
+from paho.mqtt.reasoncodes import ReasonCode
 
 from edgeiris_device.fleet.trust import certificates
-from edgeiris_device.fleet.trust.member import Member
+from edgeiris_device.fleet.trust.certificates import Login
 
 _KEEPALIVE_SECONDS = 20
 _MOST_READ = 500  # messages per step
 
 
 class Connection:
-    """Raises `OSError` once it is lost. Nothing unsent is carried over to the next, as it may be erased by then."""
+    """Raises `OSError` once it is lost. Nothing unsent is carried over to the next, as it may be erased by then.
 
-    def __init__(self, member: Member, host: str, port: int, last_will: tuple[str, bytes]) -> None:
+    With `largest`, the broker drops any longer message instead of sending it. That takes MQTT 5, under which the
+    broker also says what its access list refuses: that is a `PermissionError`.
+    """
+
+    def __init__(
+        self, login: Login, host: str, port: int, last_will: tuple[str, bytes] | None = None, largest: int | None = None
+    ) -> None:
         self._inbox: list[tuple[str, bytes]] = []
         self._unconfirmed: deque[MQTTMessageInfo] = deque()
-        client = self._client = Client(CallbackAPIVersion.VERSION2, member.id, reconnect_on_failure=False)
+        self._refused = False
+        protocol = MQTTv5 if largest else MQTTv311
+        client = Client(CallbackAPIVersion.VERSION2, login.user, protocol=protocol, reconnect_on_failure=False)
+        self._client = client
         client.on_message = lambda _client, _, message: self._inbox.append((message.topic, bytes(message.payload)))
-        client.tls_set_context(_tls(member))
-        client.will_set(*last_will, qos=1, retain=True)
+        client.on_publish = lambda _client, _, _number, reason, _properties: self._note(reason)
+        client.tls_set_context(_tls(login))
+        if last_will:
+            client.will_set(*last_will, qos=1, retain=True)
         client.max_inflight_messages_set(0)
-        client.connect(host, port, _KEEPALIVE_SECONDS)
+        client.connect(host, port, _KEEPALIVE_SECONDS, properties=_limited(largest) if largest else None)
         client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # type: ignore[union-attr]
 
     def step(self, wait: float) -> list[tuple[str, bytes]]:
@@ -35,11 +50,23 @@ class Connection:
             before = len(self._inbox), self.unconfirmed()
             if code := self._client.loop(wait):
                 raise ConnectionError(error_string(code))
+            if self._refused:
+                raise PermissionError("its access list refuses this login")
             if before == (len(self._inbox), self.unconfirmed()):
                 break
             wait = 0
         arrived = self._inbox
         self._inbox = []
+        return arrived
+
+    def settle(self) -> list[tuple[str, bytes]]:
+        """Wait until the broker has all that was published. Returns what came meanwhile."""
+        deadline = time.monotonic() + _KEEPALIVE_SECONDS
+        arrived = []
+        while self.unconfirmed():
+            if time.monotonic() > deadline:
+                raise TimeoutError("it does not answer")
+            arrived += self.step(1)
         return arrived
 
     def publish(self, topic: str, payload: bytes, retain: bool = True) -> MQTTMessageInfo:
@@ -66,12 +93,21 @@ class Connection:
         if link := self._client.socket():
             link.close()
 
+    def _note(self, reason: ReasonCode) -> None:
+        self._refused |= reason.is_failure
 
-def _tls(member: Member) -> ssl.SSLContext:
-    context = ssl.create_default_context(cadata=member.roster.certificate)
+
+def _limited(largest: int) -> Properties:
+    properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
+    properties.MaximumPacketSize = largest
+    return properties
+
+
+def _tls(login: Login) -> ssl.SSLContext:
+    context = ssl.create_default_context(cadata=login.authority)
     context.minimum_version = ssl.TLSVersion.TLSv1_3
     with open(os.memfd_create("key"), "w") as file:  # OpenSSL wants a file, and the key must not reach the disk
-        file.write(certificates.pem(member.identity.key("tls")) + member.roster.devices[member.id].certificate)
+        file.write(certificates.pem(login.key) + login.certificate)
         file.flush()
         context.load_cert_chain(f"/proc/self/fd/{file.fileno()}")
     return context

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import cache
 
+from edgeiris.errors import EdgeIrisError
 from edgeiris.gallery.twins import TwinFinder
 from edgeiris.recognizer import Recognizer
 from edgeiris.storage.audit import acting_as
@@ -14,11 +15,15 @@ from edgeiris.storage.database import Database
 from edgeiris_device.access.site import Site
 from edgeiris_device.config.fleet import FleetConfig
 from edgeiris_device.daemon.status import FleetStatus, Status
+from edgeiris_device.fleet.approval import RECEPTION
 from edgeiris_device.fleet.replication.ledger import CONTACT, Ledger
 from edgeiris_device.fleet.transport.broker import HEALTH
 from edgeiris_device.fleet.transport.connection import Connection
 from edgeiris_device.fleet.transport.exchange import Exchange
+from edgeiris_device.fleet.transport.newcomer import Newcomer
+from edgeiris_device.fleet.transport.reception import Reception
 from edgeiris_device.fleet.transport.reports import OFFLINE, Reports
+from edgeiris_device.fleet.trust.member import own_identity
 from edgeiris_device.health import Health
 
 _log = logging.getLogger(__name__)
@@ -44,6 +49,8 @@ class Sync:
         self._mend_at = 0.0
         self._exchange: Exchange | None = None
         self._reports: Reports | None = None
+        self._newcomer: Newcomer | None = None
+        self._reception: Reception | None = None
         self._problem = "not connected yet" if config.broker else ""
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._keep, name="edgeiris-fleet", daemon=True)
@@ -52,14 +59,22 @@ class Sync:
     def status(self) -> FleetStatus:
         exchange = self._exchange
         reports = self._reports
+        newcomer = self._newcomer
+        reception = self._reception
         return FleetStatus(
             broker=self._config.broker,
             connected=bool(exchange and not self._problem),
             up_to_date=bool(exchange and exchange.synced),
             behind=exchange.behind if exchange else None,
-            problem=self._problem,
+            problem=newcomer.problem if newcomer else self._problem,
             devices=reports.others if reports else {},
+            waiting=reception.waiting if reception else None,
+            reception_problem=reception.problem if reception else "",
         )
+
+    def joining(self) -> str | None:
+        newcomer = self._newcomer
+        return newcomer.code if newcomer else None
 
     def health(self) -> Health:
         return self._health
@@ -75,10 +90,36 @@ class Sync:
         while not self._closing.is_set():
             try:
                 with closing(self._open_database()) as database, acting_as("broker"):
-                    self._serve(Ledger(database, cache(lambda: TwinFinder(database, self._recognizer()))))
+                    self._ask_to_join(database)
+                    self._serve_site(database)
             except Exception as error:  # a full disk, say; the door goes on with what it has
                 self._set_fault(f"changes cannot be taken in: {error}")
                 self._closing.wait(5)
+
+    def _ask_to_join(self, database: Database) -> None:
+        """Until this device is in a site, by approval or by stick."""
+        pause = 0.0
+        while not self._closing.wait(pause) and not Site(database).fleet_role():
+            self._set_fault(None)
+            pause = 0.25
+            if self._config.invitation:
+                if not self._newcomer or self._newcomer.identity != own_identity(database):
+                    self._newcomer = Newcomer(database, self._config)
+                pause = self._newcomer.call() * (not Site(database).fleet_role())
+        self._newcomer = None
+
+    def _serve_site(self, database: Database) -> None:
+        """Until this device is reset, which takes the ledger's tables away under it."""
+        identity = own_identity(database)
+        try:
+            self._serve(Ledger(database, cache(lambda: TwinFinder(database, self._recognizer()))))
+        except EdgeIrisError:
+            if own_identity(database) == identity and not self._closing.is_set():
+                raise
+        finally:
+            if self._reception:
+                self._reception.close()
+            self._reception = None
 
     def _serve(self, ledger: Ledger) -> None:
         pause, connect_at = _BACK_OFF[0], 0.0
@@ -101,7 +142,8 @@ class Sync:
 
     def _talk(self, ledger: Ledger, host: str) -> None:
         member, noted_at, watched_at = ledger.member, -_CONTACT_SECONDS, 0.0
-        with closing(Connection(member, host, self._config.port, (f"{HEALTH}/{member.id}", OFFLINE))) as connection:
+        last_will = f"{HEALTH}/{member.id}", OFFLINE
+        with closing(Connection(member.login, host, self._config.port, last_will)) as connection:
             exchange = self._exchange = Exchange(ledger, connection)
             reports = self._reports = Reports(ledger, connection, self._daemon_status)
             while not self._closing.is_set() and (role := ledger.member.role):
@@ -126,6 +168,8 @@ class Sync:
         if time.monotonic() >= self._mend_at:
             self._mend_at = time.monotonic() + _MEND_SECONDS
             ledger.reconciler.mend()
+        if role == "kiosk" and self._config.broker and not self._reception and ledger.database.setting(RECEPTION):
+            self._reception = Reception(self._config.broker, self._config.port, self._open_database)
         problem = Site(ledger.database).closed() if role else "this device is distrusted; pair it again"
         if not problem and silence > self._config.patience and (role == "door" or self._config.broker):
             cause = self._problem or ("it is behind the broker" if self._config.broker else "import a newer file")

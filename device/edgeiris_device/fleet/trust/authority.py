@@ -13,7 +13,7 @@ from pathlib import Path
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from edgeiris.system.files import replacing
-from edgeiris_device.fleet.trust import certificates
+from edgeiris_device.fleet.trust import certificates, invitation
 from edgeiris_device.fleet.trust.identity import FleetError, Identity, short_id
 from edgeiris_device.fleet.trust.member import Member
 from edgeiris_device.fleet.trust.roster import Device, Request, Role, Roster, read_roster
@@ -25,7 +25,7 @@ _LARGEST = 64 << 20  # bytes
 class Authority:
     """The file also holds the latest roster, so that changes made at different kiosks build on each other."""
 
-    path: Path
+    path: Path | None  # None for an upload, which is held only in memory
     identity: Identity
     roster: Roster
     site_keys: list[bytes]
@@ -40,27 +40,44 @@ class Authority:
 
     @classmethod
     def load(cls, path: Path, member: Member) -> Authority:
+        with path.open("rb") as file:
+            return cls.parse(file.read(_LARGEST), member, path)
+
+    @staticmethod
+    def may_be_in(path: Path) -> bool:
+        with path.open("rb") as file:
+            return b'"secret"' in file.read(64)
+
+    @classmethod
+    def parse(cls, content: bytes, member: Member, path: Path | None = None) -> Authority:
+        source = path or "the upload"
         try:
-            with path.open("rb") as file:
-                saved = json.loads(file.read(_LARGEST))
+            saved = json.loads(content)
             identity = Identity(bytes.fromhex(saved["secret"]))
             signed = b64decode(saved["roster"])
-        except (ValueError, KeyError, TypeError):
-            raise FleetError(f"{path}: not a site's authority file") from None
+        except (ValueError, KeyError, TypeError, RecursionError):
+            raise FleetError(f"{source}: not a site's authority file") from None
         if identity.id != member.site:
-            raise FleetError(f"{path}: the authority of site {identity.id}, and this device is in {member.site}")
-        roster = max(read_roster(signed, member.site), member.roster, key=lambda own: own.version)
-        return cls(path, identity, roster, roster.site_keys(identity))
+            raise FleetError(f"{source}: the authority of site {identity.id}, and this device is in {member.site}")
+        roster = read_roster(signed, member.site)
+        authority = cls(path, identity, roster, roster.site_keys(identity))
+        authority.catch_up(member.roster)
+        return authority
+
+    def catch_up(self, roster: Roster) -> None:
+        if roster.version > self.roster.version:
+            self.roster = roster
+            self.site_keys = roster.site_keys(self.identity)
 
     def admit(self, request: Request, role: Role) -> None:
         device_id = short_id(request.public)
         roster = self.roster
         if device_id in roster.distrusted:
-            raise FleetError(f"device {device_id} was distrusted; empty its home folder, and make a new request there")
+            raise FleetError(f"device {device_id} was distrusted; run edgeiris fleet reset there, and let it ask again")
         if device_id in roster.devices and roster.devices[device_id].role != role:
             raise FleetError(f"device {device_id} is a {roster.devices[device_id].role}, and a role cannot change")
         if any(device.name == request.name for key, device in roster.devices.items() if key != device_id):
-            raise FleetError(f"another device is called {request.name!r}; distrust that one, or choose another --name")
+            raise FleetError(f"another device is called {request.name!r}; distrust that one, or choose another name")
         key = Ed25519PublicKey.from_public_bytes(request.public[64:])
         certificate = certificates.of_client(self.identity, device_id, key)
         device = Device(name=request.name, role=role, public=request.public, certificate=certificate)
@@ -79,6 +96,12 @@ class Authority:
         self.roster = self.roster.model_copy(update=update)
         self.rotate()
 
+    def withdraw_invitation(self) -> None:
+        number = invitation.current_number(self.roster)
+        entry = Device(name=f"invitation {number}", role="door", public=b"", certificate="")
+        distrusted = self.roster.distrusted | {invitation.user_of(number): entry}
+        self.roster = self.roster.model_copy(update={"distrusted": distrusted})
+
     def rotate(self) -> None:
         self.site_keys.append(os.urandom(32))
 
@@ -87,6 +110,7 @@ class Authority:
         self.roster = self.roster.model_copy(update={"version": max(self.roster.version + 1, int(time.time()))})
         signed = self.roster.signed(self.identity, self.site_keys)
         saved = {"format": 1, "secret": self.identity.seed.hex(), "roster": b64encode(signed).decode()}
-        with replacing(self.path, 0o600) as file:
-            file.write(json.dumps(saved, indent=1).encode())
+        if self.path:
+            with replacing(self.path, 0o600) as file:
+                file.write(json.dumps(saved, indent=1).encode())
         return signed

@@ -2,6 +2,7 @@
 
 import ipaddress
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import datetime, timezone
 
 from cryptography import x509
@@ -10,6 +11,20 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from edgeiris_device.fleet.trust.identity import Identity
+
+
+@dataclass(frozen=True)
+class Login:
+    """What a client needs at the broker. The certificates are PEM."""
+
+    key: Ed25519PrivateKey = field(repr=False)
+    certificate: str
+    authority: str  # which the broker's certificate must chain to
+
+    @property
+    def user(self) -> str:
+        subject = x509.load_pem_x509_certificate(self.certificate.encode()).subject
+        return str(subject.get_attributes_for_oid(NameOID.COMMON_NAME)[0].value)
 
 
 def of_authority(authority: Identity) -> str:

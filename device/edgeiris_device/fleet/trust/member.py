@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from edgeiris.storage.database import Database
 from edgeiris.storage.settings import Setting
+from edgeiris_device.fleet.trust.certificates import Login
 from edgeiris_device.fleet.trust.identity import FleetError, Identity
 from edgeiris_device.fleet.trust.roster import Role, Roster, read_roster
 
@@ -66,6 +67,11 @@ class Member:
         """None once it is distrusted."""
         device = self.roster.devices.get(self.id)
         return device.role if device else None
+
+    @property
+    def login(self) -> Login:
+        own = (self.roster.distrusted | self.roster.devices)[self.id]
+        return Login(self.identity.key("tls"), own.certificate, self.roster.certificate)
 
     def name_of(self, device: str) -> str:
         return (self.roster.distrusted | self.roster.devices)[device].name

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from edgeiris_device.fleet.trust.identity import FleetError, Identity, short_id
 from edgeiris_device.sealed_box import EPHEMERAL_KEY_BYTES, cipher_for, cipher_from
@@ -29,6 +29,23 @@ class Request(_Model):
     format: Literal[1] = 1
     name: Annotated[str, Field(min_length=1, max_length=60)]
     public: Annotated[bytes, Field(min_length=_PUBLIC, max_length=_PUBLIC)]
+
+
+class JoinRequest(_Model):
+    """The same over the broker, from a stranger. Its name and its hardware are only what it claims."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    public: Annotated[bytes, Field(min_length=_PUBLIC, max_length=_PUBLIC)]
+    name: Annotated[str, Field(max_length=60)] | None = None
+    hardware: Annotated[str, Field(pattern="^[0-9A-Za-z: ]{0,80}$")] = ""
+
+    @model_validator(mode="after")
+    def _usable(self) -> JoinRequest:
+        if self.name and not self.name.isprintable():
+            raise ValueError("its name is not one line of text")
+        cipher_for(self.public[32:64], _PURPOSE)  # raises for a key to which nothing can be sealed
+        return self
 
 
 class Device(_Model):

@@ -41,9 +41,13 @@ class Health(BaseModel):
 
 
 class DisplayState(BaseModel):
-    state: str = Field(description="ready, looking, granted, denied, enrolment, updating, lockdown or out_of_service.")
+    state: str = Field(
+        description="ready, looking, granted, denied, enrolment, updating, joining, lockdown or out_of_service."
+    )
     advice: str | None = None
     name: str | None = Field(default=None, description="For three seconds after a grant.")
+    code: str | None = Field(default=None, description="This device's, while it asks to join a site.")
+    problem: str | None = Field(default=None, description="Why it cannot ask.")
 
 
 @router.get("/healthz", responses={503: {"model": Alive}})
@@ -74,10 +78,10 @@ def show_health(caller: Monitor) -> Health:
 
 @router.get("/api/screen")
 def show_display(terminal: ThisTerminal, caller: Anybody, request: Request) -> DisplayState:
-    """Needs no login. The name goes only to this machine's own display, or to an operator."""
+    """Needs no login. The name and the problem go only to this machine's own display, or to an operator."""
     display = terminal.watch("display")
     greets = is_local(request) or (caller and caller.holder.may_act_as("operator"))
-    return DisplayState(**display if greets else display | {"name": None})
+    return DisplayState(**display if greets else display | {"name": None, "problem": None})
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})

@@ -10,14 +10,16 @@ const STATES = {
   denied: ["✕", "No entry", "Step back and try again, or ask for help"],
   enrolment: ["…", "Enrolment in progress", "The door stays shut"],
   updating: ["…", "This door is being updated", "Step back, and try again shortly"],
+  joining: ["…", "", "Approve this code at the kiosk"],
   lockdown: ["!", "This door is closed", "Ask for help"],
   out_of_service: ["!", "Out of service", "Ask for help"],
 };
 
-function show({ state, advice, name }) {
+function show({ state, advice, name, code, problem }) {
   const [sign, heading, note] = STATES[state];
   document.body.dataset.state = state;
-  const [title, line] = state === "looking" ? [ADVICE[advice], note] : [heading, name ?? ADVICE[advice] ?? note];
+  const title = state === "looking" ? ADVICE[advice] : (code ?? heading);
+  const line = state === "looking" ? note : problem ? `Cannot join yet: ${problem}` : (name ?? ADVICE[advice] ?? note);
   for (const [selector, text] of [[".sign", sign], ["h1", title], ["p", line]]) {
     const element = document.querySelector(selector);
     if (element.textContent !== text) element.textContent = text;
