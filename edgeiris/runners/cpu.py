@@ -7,6 +7,7 @@ import numpy as np
 from edgeiris.arrays import Array
 from edgeiris.bundle.networks import INPUT
 from edgeiris.errors import BackendError
+from edgeiris.runners.ort import import_onnxruntime
 
 
 class CpuRunner:
@@ -14,10 +15,7 @@ class CpuRunner:
     note = ""
 
     def __init__(self, graphs: Mapping[str, bytes]) -> None:
-        try:
-            import onnxruntime
-        except ImportError as error:
-            raise BackendError(f"ONNX Runtime does not load ({error}); reinstall edgeiris") from None
+        onnxruntime = import_onnxruntime()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # the networks are too small to share out; callers run frames side by side
         options.log_severity_level = 4

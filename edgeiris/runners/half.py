@@ -1,6 +1,7 @@
 """Half precision, written into the ONNX graph, as TensorRT 11 takes it from nowhere else."""
 
 from edgeiris.errors import BackendError
+from edgeiris.runners.ort import import_onnxruntime
 
 PRECISIONS = ("fp16", "fp32")
 # The others' rounding would move whole scores: the locator decides where every pixel of the strip is sampled, and one
@@ -19,6 +20,7 @@ def is_halved(network: str, precision: str) -> bool:
 
 def to_half(graph: bytes) -> bytes:
     """The graph with float16 weights and activations. Its input and output stay float32."""
+    import_onnxruntime()
     import onnx
     from onnxruntime.transformers.float16 import convert_float_to_float16
     from onnxruntime.transformers.onnx_model import OnnxModel

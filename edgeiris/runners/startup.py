@@ -1,6 +1,5 @@
 """Bring TensorRT up: use the cached engines or build new ones, and let none serve before its self-test."""
 
-import os
 import subprocess
 import sys
 import threading
@@ -13,6 +12,7 @@ from edgeiris.runners.cuda import StaleEngine, import_driver
 from edgeiris.runners.engine_files import engine_stems, read_engine
 from edgeiris.runners.selftest import self_test
 from edgeiris.runners.tensorrt import TensorRtRunner
+from edgeiris.system.children import python_environment
 
 _BUILD_SECONDS = 1800
 
@@ -70,7 +70,6 @@ class Startup:
     def _build(self, network: str) -> None:
         """In a child process, which can be stopped, can crash, and gives its memory back."""
         command = [sys.executable, "-m", "edgeiris.runners.builder", network, self._precision]
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
         with self._lock:
             if self._cancelled:
                 raise BackendError("the build was stopped")
@@ -79,8 +78,9 @@ class Startup:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
-                env=environment,
+                env=python_environment(),
                 cwd="/",
+                start_new_session=True,  # or a Ctrl-C would end it first, which looks like a failed build
             )
         with child:
             try:
