@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -11,11 +12,13 @@ from edgeiris.arrays import Image
 from edgeiris.errors import EdgeIrisError
 from edgeiris.formats import iso
 from edgeiris.formats.framing import framed
+from edgeiris.formats.names import is_hidden
 from edgeiris.recognizer import Recognizer
 from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.crops import Crops
 from edgeiris.storage.database import Database
 from edgeiris.storage.people import Person
+from edgeiris.system.files import replacing
 from edgeiris_device.transfer import audit_export
 
 
@@ -36,13 +39,31 @@ def as_archive(database: Database, person: Person) -> bytes:
 
 
 def as_record(database: Database, person: Person, encoding: str, kind: str) -> bytes:
+    return iso.write_record(_released(database, person, kind), encoding, kind)
+
+
+def save_one_per_image(database: Database, person: Person, folder: Path, encoding: str, kind: str) -> list[Path]:
+    """For readers that take no record of several images. Each record says which eye it shows, and so does its name."""
+    if folder.exists() and not all(is_hidden(path.name) for path in folder.iterdir()):
+        raise EdgeIrisError(f"{folder}: is not empty, and an import would take all of it as theirs; name a new folder")
+    eyes = _released(database, person, kind)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    paths = [folder / f"{side}-{number}.iir" for number, (_, side) in enumerate(eyes, 1)]
+    for path, eye in zip(paths, eyes, strict=True):
+        with replacing(path, 0o600) as file:
+            file.write(iso.write_record([eye], encoding, kind))
+    return paths
+
+
+def _released(database: Database, person: Person, kind: str) -> list[tuple[Image, str]]:
+    """Their eyes, framed as that kind of record, once the audit log says that they leave."""
     if not (eyes := _eyes(database, person)):
         raise EdgeIrisError(f"{person.name!r} has no eyes enrolled; export the rest of their data to a .zip file")
     if kind != "uncropped":
         with Recognizer("cpu", home=database.path.parent) as recognizer:
             eyes = [(framed(image, recognizer.template(image).eye, kind == "masked"), side) for image, side in eyes]
     AuditLog(database).change("exported", person=person.id)
-    return iso.write_record(eyes, encoding, kind)
+    return eyes
 
 
 def _eyes(database: Database, person: Person) -> list[tuple[Image, str]]:

@@ -1,8 +1,12 @@
 import csv
+import io
 import json
 import zipfile
+from pathlib import Path
 
 import pytest
+
+from edgeiris.formats import iso
 
 
 @pytest.fixture
@@ -89,6 +93,24 @@ def test_an_exported_record_enrols_elsewhere_with_no_eye_named(files, cli, optio
     ]
     assert cli("--home", "other", "enroll", "ann", "ann.iir")[0] == 0
     assert "ann, left eye" in cli("--home", "other", "identify", "eyes/a2.png")[1]
+
+
+def test_records_of_one_image_each_import_as_the_same_person(files, cli):
+    cli("enroll", "ann", "eyes/a1.png", "eyes/a2.png", "--eye", "left")
+    cli("enroll", "ann", "eyes/ar.png", "--eye", "right", "--override")
+    assert cli("export", "ann", "out/ann", "--one-per-image", "--format", "jpeg2000")[0] == 0
+    saved = {path.name: path.read_bytes() for path in Path("out/ann").iterdir()}
+    assert {name: [part.side for part in iso.read_parts(io.BytesIO(record))] for name, record in saved.items()} == {
+        "left-1.iir": ["left"],
+        "left-2.iir": ["left"],
+        "right-3.iir": ["right"],
+    }
+    assert "is not empty" in cli("export", "ann", "out/ann", "--one-per-image")[2]
+    assert "name a new folder" in cli("export", "ann", "ann.iir", "--one-per-image")[2]
+    assert cli("--home", "other", "import", "out")[0] == 0
+    again = json.loads(cli("--home", "other", "list", "--json")[1])
+    assert (again["person"], again["eyes"]) == ("ann", {"left": 2, "right": 1})
+    assert "ann, right eye" in cli("--home", "other", "identify", "eyes/ar.png")[1]
 
 
 def test_an_archive_holds_one_persons_data_and_nobody_elses(files, cli, gallery):

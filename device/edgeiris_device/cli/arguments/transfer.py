@@ -10,7 +10,8 @@ def add_to(commands: Commands) -> None:
         commands, "export", "transfer.export", "save all about one person, or their eyes as an ISO record"
     )
     export.add_argument("person", metavar="PERSON")
-    export.add_argument("file", type=Path, metavar="FILE.zip|FILE.iir")
+    export.add_argument("file", type=Path, metavar="FILE.zip|FILE.iir|DIR")
+    export.add_argument("--one-per-image", action="store_true", help="save an ISO record for each image, in a new DIR")
     export.add_argument("--format", choices=("png", "jpeg2000", "raw"), default="png", help="of a record's images")
     export.add_argument("--type", choices=("uncropped", "cropped", "masked"), default="uncropped")
 

@@ -13,6 +13,9 @@ from edgeiris_device.cli.commands.opening import open_database, say
 def export(options: Namespace) -> None:
     from edgeiris_device.transfer.person_export import as_archive, as_record
 
+    if options.one_per_image:
+        _export_one_per_image(options)
+        return
     if (suffix := options.file.suffix.lower()) not in (".zip", ".iir", ".iso"):
         raise EdgeIrisError(f"{options.file}: name a .zip file for all their data, or a .iir file for an ISO record")
     refuse_other_content(options.file, b"PK" if suffix == ".zip" else b"IIR")
@@ -23,6 +26,18 @@ def export(options: Namespace) -> None:
         else:
             file.write(as_record(database, person, options.format, options.type))
     say(options, {"person": person.name, "file": str(options.file)}, f"saved {options.file}, which is not encrypted")
+
+
+def _export_one_per_image(options: Namespace) -> None:
+    from edgeiris_device.transfer.person_export import save_one_per_image
+
+    if options.file.suffix.lower() in (".zip", ".iir", ".iso"):
+        raise EdgeIrisError(f"{options.file}: --one-per-image saves several files; name a new folder for them")
+    with open_database(options) as database:
+        person = People(database).named(options.person)
+        paths = save_one_per_image(database, person, options.file, options.format, options.type)
+    for path in paths:
+        say(options, {"person": person.name, "file": str(path)}, f"saved {path}, which is not encrypted")
 
 
 def recovery_key(options: Namespace) -> None:
