@@ -2,11 +2,15 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from edgeiris.system.children import python_environment
 from edgeiris_device.config.web import WebConfig
 from edgeiris_device.health import Health
 from edgeiris_device.settings import ConfigError
@@ -48,16 +52,15 @@ class WebProcess:
 
     def _start(self) -> None:
         listener, url = self.config.listen()
-        with listener:
+        with listener, _holding_ctrl_c():
             orders = json.dumps(self._orders | {"socket": listener.fileno()}, default=str)
-            environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
             # It ends when its input does, so it cannot outlive a daemon that is killed.
             self._child = subprocess.Popen(
                 [sys.executable, "-m", "edgeiris_device.web.server", orders],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[listener.fileno()],
-                env=environment,
+                env=python_environment(),
             )
             os.setpriority(os.PRIO_PROCESS, self._child.pid, max(_NICENESS, os.nice(0)))
             self.url = url
@@ -67,3 +70,13 @@ class WebProcess:
         if child:
             with child:
                 child.kill()  # every write of its is a transaction
+
+
+@contextmanager
+def _holding_ctrl_c() -> Iterator[None]:
+    """A child inherits the mask, so a Ctrl-C cannot end the server before it has come to ignore the signal."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
