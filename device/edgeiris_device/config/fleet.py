@@ -39,9 +39,7 @@ class FleetConfig(Section):
         if self.invitation is not None:
             invitation_bytes(self.invitation)
             if missing := next((key for key in ("broker", "site") if not getattr(self, key)), None):
-                raise WrongKey(
-                    missing, "an invitation needs it; write the file with edgeiris fleet invite"
-                )
+                raise WrongKey(missing, "an invitation needs it; write the file with edgeiris fleet invite")
         return self
 
 

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from edgeiris_device.config.decision import DecisionConfig, LockoutConfig
 from edgeiris_device.config.fleet import FleetConfig
+from edgeiris_device.config.system import SystemConfig
 from edgeiris_device.config.web import WebConfig
 from edgeiris_device.hardware.cameras.command import CommandConfig
 from edgeiris_device.hardware.cameras.replay import ReplayConfig
@@ -49,6 +50,7 @@ class Config(Section):
     audit: AuditConfig = Field(default_factory=AuditConfig)
     web: WebConfig | None = None
     fleet: FleetConfig = Field(default_factory=FleetConfig)
+    system: SystemConfig | None = None
 
     @property
     def has_door(self) -> bool:

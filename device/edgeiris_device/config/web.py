@@ -5,7 +5,7 @@ import socket
 import ssl
 from ipaddress import ip_address
 
-from pydantic import Field, IPvAnyAddress, model_validator
+from pydantic import Field, IPvAnyAddress, IPvAnyInterface, model_validator
 
 from edgeiris_device.settings import ConfigError, RelativePath, Section
 
@@ -18,6 +18,7 @@ _CONSENT = (
 class WebConfig(Section):
     address: IPvAnyAddress = ip_address("127.0.0.1")
     port: int = Field(default=8080, ge=0, le=65535)  # 0 takes any free one
+    clients: tuple[IPvAnyInterface, ...] = ()  # the addresses and networks that the installed service lets in
     certificate: RelativePath | None = None
     key: RelativePath | None = None
     title: str = Field(default="edgeiris", max_length=80)
