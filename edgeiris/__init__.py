@@ -3,11 +3,9 @@
 Names load on first use, so that a command which needs no model does not wait for OpenCV and ONNX Runtime.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
 from edgeiris.errors import BackendError, BundleError, EdgeIrisError, EnrolmentRefused, GalleryError, UnusableImage
 
+TYPE_CHECKING = False  # typing's own would make `edgeiris lock` wait for that module
 if TYPE_CHECKING:
     from edgeiris.formats.images import read_image
     from edgeiris.gallery.gallery import Gallery, Match
@@ -37,6 +35,8 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> object:
+    from importlib import import_module
+
     if name == "__version__":
         return import_module("importlib.metadata").version("edgeiris")
     if name not in _MODULES:

@@ -1,6 +1,8 @@
 """The failures that a caller is expected to handle."""
 
-from dataclasses import dataclass
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from edgeiris.dropped import Dropped
 
 
 class EdgeIrisError(Exception):
@@ -48,14 +50,3 @@ class EnrolmentRefused(EdgeIrisError):
 
     def __str__(self) -> str:
         return str(self.args[1])
-
-
-@dataclass(frozen=True)
-class Dropped:
-    """An image that enrolment left out."""
-
-    position: int  # in the list that was passed to `enroll`
-    reason: str
-    advice: str
-    eye: str | None = None  # None where the picture has no readable eye, and nothing says which it was to show
-    enrolled: bool = False  # it was left out because it is stored already

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from edgeiris.errors import BundleError
 from edgeiris.system.files import replacing
+from edgeiris.system.places import home_folder
 
 PACKAGED = Path(__file__).parent / "models"
 
@@ -19,8 +20,7 @@ class Home:
 
     @classmethod
     def find(cls, named: str | os.PathLike[str] | None = None) -> Home:
-        data = os.environ.get("XDG_DATA_HOME") or "~/.local/share"
-        return cls(Path(named or os.environ.get("EDGEIRIS_HOME") or Path(data, "edgeiris")).expanduser())
+        return cls(Path(home_folder(named)))
 
     @property
     def engines(self) -> Path:

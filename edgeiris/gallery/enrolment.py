@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edgeiris.arrays import Array, Image
-from edgeiris.errors import Dropped, EnrolmentRefused
+from edgeiris.dropped import Dropped
+from edgeiris.errors import EnrolmentRefused
 from edgeiris.gallery.shots import Picture, Shot
 from edgeiris.pipeline import reflection
 from edgeiris.pipeline.faces import SIDES, Side

@@ -38,16 +38,22 @@ def dispatch(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -
         code = int(options.handler(options) or 0)
         sys.stdout.flush()
         return code
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python reports it again at exit
-    except EdgeIrisError as error:
-        complain(f"{parser.prog}: {error}")
-    except OSError as error:
-        complain(f"{parser.prog}: {error.filename}: {error.strerror}" if error.filename else f"{parser.prog}: {error}")
     except KeyboardInterrupt:
         return 130
-    except Exception:
-        sys.excepthook(*sys.exc_info())  # Python's own exit code, 1, would read as "no match"
+    except Exception as error:
+        return failed(parser.prog, error)
+
+
+def failed(program: str, error: Exception) -> int:
+    """Report it, and return the exit code. Python's own, 1, would read as "no match"."""
+    if isinstance(error, BrokenPipeError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python reports it again at exit
+    elif isinstance(error, OSError) and error.filename:
+        complain(f"{program}: {error.filename}: {error.strerror}")
+    elif isinstance(error, EdgeIrisError | OSError):
+        complain(f"{program}: {error}")
+    else:
+        sys.excepthook(type(error), error, error.__traceback__)
     return 2
 
 

@@ -20,6 +20,7 @@ from tests.peers import (
     fleet,
     frame_sizes,
     galleries,
+    locking,
     quality,
     rooms,
     search,
@@ -32,7 +33,7 @@ from tests.peers.crowd import Cast
 from tests.peers.open_iris import OpenIris
 from tests.peers.peer import Peer
 
-PARTS = ("stages", "search", "galleries", "accuracy", "quality", "two_eyes", "rooms", "waits", "web", "fleet")
+PARTS = ("stages", "search", "galleries", "accuracy", "quality", "two_eyes", "rooms", "waits", "web", "fleet", "lock")
 
 
 class Bench:
@@ -103,6 +104,9 @@ class Bench:
 
     def fleet(self, folder):
         yield from fleet.revocations(folder)
+
+    def lock(self, folder):
+        yield from locking.rows(folder)
 
     def _has(self, name, needing):
         if name not in self.sets:

@@ -1,21 +1,32 @@
-"""The `edgeiris` command."""
+"""The `edgeiris` command. It imports nothing until it knows that this is not `lock`."""
 
-import logging
 import os
-from collections.abc import Sequence
+import sys
 
-from edgeiris.system.console import PrintableLog, dispatch
-from edgeiris_device.cli.arguments import build_parser
-from edgeiris_device.cli.stopping import unwinding_on_signals
+from edgeiris_device.cli import quick_lock
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def main(arguments: "Sequence[str] | None" = None) -> int:
+    if (code := quick_lock.run(list(sys.argv[1:] if arguments is None else arguments))) is not None:
+        return code
+    from edgeiris.system.console import dispatch
+    from edgeiris_device.cli.arguments import build_parser
+    from edgeiris_device.cli.stopping import unwinding_on_signals
+
     prepare_process()
     with unwinding_on_signals():
         return dispatch(build_parser(), arguments)
 
 
 def prepare_process() -> None:
+    import logging
+
+    from edgeiris.system.console import PrintableLog
+
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")  # we report each failure ourselves, in one line
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # its idle threads spin, and ours already fill the cores

@@ -10,6 +10,7 @@ from pathlib import Path
 from edgeiris.bundle.home import Home
 from edgeiris.errors import EdgeIrisError, GalleryError
 from edgeiris_device.access.clock import Clock
+from edgeiris_device.config.terminal import Config
 from edgeiris_device.daemon.admission import Admission
 from edgeiris_device.daemon.chores import Chores
 from edgeiris_device.daemon.control import Message, Request, Requests, serving
@@ -24,6 +25,7 @@ from edgeiris_device.decision.site_clock import SiteClock
 from edgeiris_device.decision.trace import Trace
 from edgeiris_device.decision.unlock import record_unlock
 from edgeiris_device.decision.view import View, Watcher
+from edgeiris_device.door import locking
 from edgeiris_device.hardware.cameras.frames import Camera, Frame
 from edgeiris_device.kiosk.camera_check import CameraCheck
 from edgeiris_device.kiosk.controller import EnrolmentController
@@ -49,6 +51,8 @@ class Daemon:
         camera: Camera | None = None,
     ) -> None:
         self._home = home
+        self._config_file = config_file
+        self._noted: Config | None = None
         self._announce = announce
         self._monitor = Monitor()
         self._clock = SiteClock(clock or Clock())
@@ -141,11 +145,19 @@ class Daemon:
 
     def _do_chores(self) -> None:
         supervisor = self._supervisor
+        if supervisor.config is not self._noted:
+            self._note_config()
         if supervisor.loaded:
             self._chores.run(supervisor.loaded)
             self._admission.check(supervisor.loaded, self._access.damaged)
             self._recorder.write(supervisor.loaded.gallery)
         supervisor.services.supervise(supervisor.config, supervisor.loaded, self._chores.site.fleet_role)
+
+    def _note_config(self) -> None:
+        """So that `edgeiris lock` need not read it."""
+        self._noted = self._supervisor.config
+        with suppress(EdgeIrisError):
+            locking.configured(str(self._home.folder), str(self._config_file))
 
     def _publish(self) -> None:
         supervisor = self._supervisor
@@ -201,6 +213,7 @@ class Daemon:
         self._publish()
         if loaded := self._supervisor.loaded:
             self._recorder.flush(loaded.gallery)
+        self._note_config()  # a restart often follows an edit
 
 
 def _rest_after(look_seconds: float, watched: bool) -> float:

@@ -1,40 +1,34 @@
-"""Lock the door from outside the daemon, after it was killed, even if its config has since been broken."""
+"""The notes from which `edgeiris lock` works quickly, and even if the config has since been broken."""
 
-from contextlib import closing, suppress
+import json
+from contextlib import suppress
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
 from edgeiris.system.files import replacing
-from edgeiris_device.config.terminal import AnyRelay, read_config
+from edgeiris_device.config.terminal import read_config
+from edgeiris_device.door.locking import CONFIGURED, DRIVEN, forget, source_of
 from edgeiris_device.hardware.relays.relay import RelayConfig
-
-_NOTE = "relay.json"
 
 
 def remember(home: Path, relay: RelayConfig | None) -> None:
+    if not relay or not _write(home / DRIVEN, relay.model_dump(mode="json")):
+        forget(home)
+
+
+def note_config(home: str, config_file: str) -> dict[str, object] | None:
+    """Check the whole config, and give its relay's settings."""
+    source = source_of(config_file)
+    relay = read_config(Path(config_file)).relay
+    settings = relay.model_dump(mode="json") if relay else None
+    if source_of(config_file) == source:  # or it was saved meanwhile
+        _write(Path(home, CONFIGURED), {"source": source, "relay": settings})
+    return settings
+
+
+def _write(path: Path, note: object) -> bool:
     with suppress(OSError):  # a full disk must not stop the exit button
-        if relay:
-            with replacing(home / _NOTE, 0o600) as file:
-                file.write(relay.model_dump_json().encode())
-            return
-    forget(home)
-
-
-def forget(home: Path) -> None:
-    with suppress(OSError):
-        (home / _NOTE).unlink()
-
-
-def lock(home: Path, config_file: Path) -> bool:
-    """Lock the relay that a killed daemon was driving, or else the config's. False if there is none."""
-    relay: RelayConfig | None
-    try:
-        relay = TypeAdapter(AnyRelay).validate_json((home / _NOTE).read_bytes())
-    except (OSError, ValueError):
-        relay = read_config(config_file).relay
-    if relay:
-        with closing(relay.open()) as opened:
-            opened.switch(relay.coil(unlocked=False))
-    forget(home)
-    return bool(relay)
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        with replacing(path, 0o600) as file:
+            file.write(json.dumps(note).encode())
+        return True
+    return False

@@ -1,5 +1,6 @@
 """Where a grant goes: the relay, the panel, or both."""
 
+import os
 from collections import deque
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -7,7 +8,7 @@ from pathlib import Path
 from queue import Empty
 
 from edgeiris_device.config.terminal import Config
-from edgeiris_device.door import last_relay
+from edgeiris_device.door import last_relay, locking
 from edgeiris_device.door.controller import DoorController
 from edgeiris_device.door.state import Timing
 from edgeiris_device.door.wiring import Wiring
@@ -29,6 +30,7 @@ class DoorOutputs:
         """A relay that is missing is a fault, and is waited for."""
         self._config = config
         self._home = home
+        self._claim = locking.claim(home)
         wiring = Wiring(config.relay, config.inputs)
         self._relay_was_found = wiring.drive(None)
         self._controller = DoorController(wiring, _timing(config))
@@ -98,7 +100,10 @@ class DoorOutputs:
         if self._panel:
             self._panel.close()
         if not self._controller.health().faults.keys() & {"relay", "door"}:  # or `edgeiris lock` must try again
-            last_relay.forget(self._home)
+            locking.forget(self._home)
+        if self._claim is not None:
+            os.close(self._claim)
+            self._claim = None
 
     def _rewire(self, config: Config, changed: set[str]) -> None:
         """A port or a line cannot be shared, so what the door has open is tried last, with its thread stopped."""

@@ -5,11 +5,12 @@ from contextlib import suppress
 from dataclasses import asdict
 
 from edgeiris_device.door.state import Inputs
+from edgeiris_device.hardware.drivers.modbus import ModbusRelay
+from edgeiris_device.hardware.errors import LINE_ERRORS
 from edgeiris_device.hardware.gpio import GpioInput, Line
 from edgeiris_device.hardware.inputs import InputsConfig
-from edgeiris_device.hardware.relays.modbus import ModbusInput, ModbusRelay
+from edgeiris_device.hardware.relays.modbus import ModbusInput
 from edgeiris_device.hardware.relays.relay import Relay, RelayConfig
-from edgeiris_device.hardware.serial_port import LINE_ERRORS
 from edgeiris_device.health import Health
 from edgeiris_device.settings import DeviceError
 
@@ -109,7 +110,7 @@ class Wiring:
         board = self._connected()
         assert isinstance(board, ModbusRelay)  # the config allows these inputs with no other relay
         try:
-            levels = board.inputs()
+            levels = board.inputs(max(wire.input for wire in self._on_board.values()))
         except LINE_ERRORS as error:
             if not isinstance(error, DeviceError):  # the port itself is gone, and a replugged board is a new one
                 self.disconnect()

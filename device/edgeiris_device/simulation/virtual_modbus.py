@@ -4,7 +4,7 @@ import struct
 import time
 from pathlib import Path
 
-from edgeiris_device.hardware.relays.modbus import with_crc
+from edgeiris_device.hardware.drivers.modbus import with_crc
 from edgeiris_device.simulation.virtual_relay import VirtualRelay
 
 _ADDRESS = 1
@@ -33,8 +33,10 @@ class VirtualModbusBoard(VirtualRelay):
         if function == 5:
             self._switch(bool(value))
             reply = message
+        elif function == 2 and value > len(self.inputs):
+            reply = with_crc(bytes([address, function | 0x80, 2]))  # illegal data address
         else:
-            levels = self.inputs if function == 2 else [self.on]
+            levels = self.inputs[:value] if function == 2 else [self.on]
             reply = with_crc(bytes([address, function, 1, sum(level << bit for bit, level in enumerate(levels))]))
         time.sleep(self.turnaround_seconds + len(reply) * _BYTE_SECONDS)
         return reply

@@ -6,7 +6,8 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from edgeiris.errors import Dropped, EdgeIrisError, EnrolmentRefused, StorageError
+from edgeiris.dropped import Dropped
+from edgeiris.errors import EdgeIrisError, EnrolmentRefused, StorageError
 from edgeiris.gallery.enrolment import Candidate, dropped_from
 from edgeiris.gallery.gallery import Gallery
 from edgeiris.gallery.shots import MOST_IMAGES, Picture

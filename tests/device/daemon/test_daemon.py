@@ -123,7 +123,7 @@ def test_the_exit_button_works_when_nobody_can_enter(running, config, chip, rela
 
 
 @pytest.mark.parametrize("death", [signal.SIGTERM, signal.SIGKILL, signal.SIGABRT])
-def test_the_door_ends_locked_however_the_daemon_dies(config, relay, cli, saved, picture, death):
+def test_the_door_ends_locked_however_the_daemon_dies(config, relay, cli, saved, picture, python, death):
     saved("frames/1.png", picture(100, 2))
     config.write_text(CONFIG.replace("0.05", "60"))
     address = f"edgeiris-test-{os.getpid()}"
@@ -136,7 +136,10 @@ def test_the_door_ends_locked_however_the_daemon_dies(config, relay, cli, saved,
     assert wait_until(lambda: relay.on, 30)
     daemon.send_signal(death)
     assert daemon.wait(10) == (0 if death == signal.SIGTERM else -death)
-    if death != signal.SIGTERM:
+    if death == signal.SIGTERM:
+        listing = "import sys; from edgeiris_device.cli import main; print(main(), 'pydantic' in sys.modules)"
+        assert python(listing, "lock", "--config", config).stdout == "locked\n0 False\n"
+    else:
         config.write_text("broken since")
         assert cli("lock", "--config", config)[0] == 0
     assert wait_until(lambda: not relay.on, 5)

@@ -57,7 +57,7 @@ def test_a_request_is_repeated_until_a_board_answers_however_slowly(board):
         board._take = lambda message: lost.pop() if lost else take(message)
         relay.switch(True)
         board.turnaround_seconds, board.inputs[2] = 0, True
-        assert (board.on, relay.inputs()[:3]) == (True, [False, False, True])
+        assert (board.on, relay.inputs(3)) == (True, [False, False, True])
 
 
 def test_a_door_that_stands_open_when_its_board_first_answers_was_not_forced(board, tmp_path):

@@ -146,7 +146,7 @@ def test_modbus_bytes_are_the_makers(cable):
         board.switch(False)
         board.switch(True, 0.7)
         with pytest.raises(DeviceError, match="no sound reply"):
-            board.inputs()
+            board.inputs(8)
     os.close(far)
     assert cable.heard[0].hex() == "01050000ff008c3a010500000000cdca0105020000078db0" + "01020000000879cc" * 5
 

@@ -8,7 +8,7 @@ from edgeiris_device.cli.arguments.shared import DEFAULT_CONFIG, Commands, add_c
 
 def add_to(commands: Commands) -> None:
     run = add_command(commands, "run", "door.run", "run the door")
-    lock = add_command(commands, "lock", "door.lock", "lock the door after the daemon was killed")
+    lock = add_command(commands, "lock", "door.lock", "lock the door while no daemon drives it")
     camera = add_command(
         commands, "camera", "camera.camera", "show focus, exposure, iris size and what to change, live"
     )

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from edgeiris.bundle.home import Home
 from edgeiris.storage.audit import actor
+from edgeiris_device.cli import quick_lock
 from edgeiris_device.cli.commands.opening import say
 from edgeiris_device.daemon.control import ask
 from edgeiris_device.daemon.journal import background_journal
-from edgeiris_device.door import last_relay
 from edgeiris_device.transfer.audit_export import as_text, readable
 
 if TYPE_CHECKING:
@@ -45,5 +45,4 @@ def unlock(options: Namespace) -> None:
 
 
 def lock(options: Namespace) -> None:
-    locked = last_relay.lock(Home.find(options.home).folder, options.config)
-    say(options, {"locked": locked}, "locked" if locked else "there is no relay to lock")
+    quick_lock.lock(options.home and str(options.home), str(options.config), options.json)

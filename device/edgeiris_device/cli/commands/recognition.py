@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from functools import partial
 
-from edgeiris.errors import DamagedRecord, Dropped, EnrolmentRefused, UnusableImage
+from edgeiris.dropped import Dropped
+from edgeiris.errors import DamagedRecord, EnrolmentRefused, UnusableImage
 from edgeiris.formats.images import parts_of
 from edgeiris.formats.picture import comparison_picture, save_picture
 from edgeiris.gallery.enrolment import dropped_from

@@ -1,12 +1,12 @@
-"""The LCUS USB relay. It has no timer and no dependable reply."""
+"""The settings of an LCUS USB relay."""
 
 import os
 from typing import Literal
 
 from pydantic import Field
 
+from edgeiris_device.hardware.drivers.lcus import LcusRelay
 from edgeiris_device.hardware.relays.relay import RelayConfig
-from edgeiris_device.hardware.serial_port import open_port
 from edgeiris_device.settings import RelativePath
 
 
@@ -19,22 +19,5 @@ class LcusConfig(RelayConfig):
     def place(self) -> object:
         return os.path.realpath(self.port)
 
-    def open(self) -> "LcusRelay":
+    def open(self) -> LcusRelay:
         return LcusRelay(self)
-
-
-class LcusRelay:
-    def __init__(self, config: LcusConfig) -> None:
-        self._channel = config.channel
-        self._port = open_port("relay.port", config.port, 9600, timeout=0)
-
-    def switch(self, on: bool, for_seconds: float | None = None) -> None:
-        message = [0xA0, self._channel, on]
-        self._port.reset_input_buffer()  # some boards answer
-        self._port.write(bytes([*message, sum(message)]))
-
-    def check(self) -> None:
-        self._port.reset_input_buffer()  # fails once the port is unplugged
-
-    def close(self) -> None:
-        self._port.close()

@@ -5,6 +5,7 @@ from typing import Literal, Protocol
 
 from pydantic import Field
 
+from edgeiris_device.hardware.drivers.locking import coil_for
 from edgeiris_device.settings import Section
 
 DELIVERY_SECONDS = 2.0  # after a decision; any later, and the person may have gone
@@ -27,7 +28,7 @@ class RelayConfig(Section):
     unlocks_when: Literal["on", "off"] = "on"  # the state of the relay's coil that releases the lock
 
     def coil(self, unlocked: bool) -> bool:
-        return unlocked == (self.unlocks_when == "on")
+        return coil_for(unlocked, self.unlocks_when)
 
     @property
     @abstractmethod
