@@ -24,6 +24,7 @@ from edgeiris_device.hardware.wiegand import Card
 
 FLEET_ROLE = Setting[str | None]("fleet-role", None)  # "kiosk" or "door", once this device is paired
 RESTORED = Setting[float | None]("restored", None)  # when a fleet's device was, until it has caught up
+HARDWARE = Setting[list[str]]("fleet-hardware", [])  # of a paired device: its serial, then its network addresses
 BY_HAND = "local"  # the cause of a hold that somebody at this device asked for
 _LOCKDOWN = Setting[bool]("lockdown", False)  # of this device alone
 _CLOCK_ACCEPTED = Setting[float | None]("clock-accepted", None)
@@ -97,9 +98,12 @@ class Site:
         return problem if self.restored() else None
 
     def vouch(self, event: str = "vouched") -> None:
-        """Let a restored device admit people again."""
-        if self.restored():
-            self._change(RESTORED, None, event)
+        """Let a restored device admit people again, and take the present hardware for this device's own."""
+        with self._database.writing():
+            if self.restored():
+                self._change(RESTORED, None, event)
+            if self._database.setting(HARDWARE):
+                self._change(HARDWARE, [], "hardware_accepted")
 
     def accept_clock(self) -> None:
         with self._database.writing():

@@ -16,6 +16,7 @@ from edgeiris.storage.settings import RULES
 from edgeiris.system.files import folder_lock
 from edgeiris_device.access.site import FLEET_ROLE, Site
 from edgeiris_device.config.fleet import typed_code
+from edgeiris_device.fleet.clones import note_hardware
 from edgeiris_device.fleet.replication.change import BASELINE
 from edgeiris_device.fleet.replication.ledger import Ledger
 from edgeiris_device.fleet.trust.authority import Authority
@@ -97,6 +98,7 @@ def join(database: Database, signed_roster: bytes, site: str) -> None:
         Member(identity, site, signed_roster, tuple(roster.site_keys(identity))).save(database)
         Changes(database).set_roster_version(roster.version)
         database.set_setting(FLEET_ROLE, device.role)
+        note_hardware(database)
         Ledger(database).in_touch(time.time())
         AuditLog(database).change("paired", device=identity.id, role=device.role)
 

@@ -13,7 +13,7 @@ from edgeiris.errors import EdgeIrisError, StorageError
 from edgeiris_device.config.web import WebConfig
 from edgeiris_device.daemon.control import NoDaemon
 from edgeiris_device.settings import explain
-from edgeiris_device.web.api import accounts, camera, enrolment, events, health, people, session, site
+from edgeiris_device.web.api import accounts, camera, enrolment, events, health, joining, people, session, site
 from edgeiris_device.web.api.bodies import Problem
 from edgeiris_device.web.guard import Guard
 from edgeiris_device.web.terminal import Terminal
@@ -32,7 +32,7 @@ def build_app(config: WebConfig, home: Path, key_file: Path | None) -> Guard:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.terminal = Terminal(config, home, key_file)
-    for routes in (session, enrolment, camera, people, site, events, health, accounts):
+    for routes in (session, enrolment, camera, people, site, events, health, joining, accounts):
         app.include_router(routes.router)
     for kind in (EdgeIrisError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _explained)

@@ -54,3 +54,11 @@ def create(database: Database, door: bool, first: bool) -> None:
         if not door:
             sql.execute(f"INSERT INTO touched SELECT id, '', {_NOW} FROM people")
             sql.execute(f"INSERT INTO touched VALUES ('{SITE}', '', {_NOW} * ?)", first)
+
+
+def drop(database: Database) -> None:
+    """Take away all that `create` added, with every change record."""
+    with database.sql.writing():
+        for statement in reversed(_SCHEMA):
+            _, kind, name = statement.split()[:3]
+            database.sql.execute(f"DROP {kind} {name}")

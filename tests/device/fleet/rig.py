@@ -7,14 +7,20 @@ import ssl
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
+from edgeiris.storage.database import Database
+from edgeiris_device.config.fleet import FleetConfig
+from edgeiris_device.config.terminal import read_config
 from edgeiris_device.daemon.control import read_status
 from edgeiris_device.daemon.status import Status
+from edgeiris_device.fleet import approval
 from edgeiris_device.fleet.transport import broker
+from edgeiris_device.fleet.transport.sync import Sync
 from edgeiris_device.fleet.trust import certificates
 from edgeiris_device.fleet.trust.authority import Authority
 from edgeiris_device.simulation.soak.rig import wait_until
@@ -48,6 +54,7 @@ class Fleet:
         with socket.create_server(("127.0.0.1", 0)) as free:
             self.port = free.getsockname()[1]
         self.daemons, self.relays, self.clients, self.broker = {}, {}, [], None
+        self.threads = {}
         self.configure_broker()
 
     def configure_broker(self):
@@ -84,6 +91,20 @@ class Fleet:
             with (device.folder / "log").open("a") as log:
                 self.daemons[device] = subprocess.Popen(command, stdout=log, stderr=log)
 
+    def invite(self):
+        """The [fleet] section of a new invitation file."""
+        file = self.folder.parent / "edgeiris.toml"
+        approval.invite(self.site.kiosks[0].ledger, self.site.authority, file, "127.0.0.1", self.port, None)
+        return read_config(file).fleet
+
+    def start_thread(self, device, config=None):
+        """Only the daemon's sync, in this process. It cannot take in eyes."""
+        if device in self.threads:
+            self.threads.pop(device).close()
+        config = config or FleetConfig(broker="127.0.0.1", port=self.port)
+        self.threads[device] = Sync(config, lambda: Database(device.folder), None, lambda: self.status(device))
+        return self.threads[device]
+
     def stop(self, *devices):
         stopping = [self.daemons.pop(device) for device in devices]
         for daemon in stopping:
@@ -92,22 +113,22 @@ class Fleet:
             daemon.wait()
 
     def status(self, device):
+        if sync := self.threads.get(device):
+            return Status(faults=sync.health().faults, fleet=sync.status(), joining=sync.joining())
         return read_status(device.folder) or Status()
 
     def synced(self, *devices):
         return all((sync := self.status(device).fleet) and sync.up_to_date for device in devices)
 
-    def client(self, device=None, topic=None):
-        """With a device's credentials, or else the monitor's. What arrives is in `heard`."""
+    def client(self, device=None, topic=None, login=None, client_id=""):
+        """With a device's credentials, or a login, or else the monitor's. What arrives is in `heard`."""
         context = ssl.create_default_context(cafile=self.folder / "site.crt")
-        if device:
-            member = device.ledger.member
-            own = (member.roster.devices | member.roster.distrusted)[member.id].certificate
-            (pem := device.folder / "tls.pem").write_text(certificates.pem(member.identity.key("tls")) + own)
+        if login := login or (device and device.ledger.member.login):
+            (pem := self.folder.parent / "tls.pem").write_text(certificates.pem(login.key) + login.certificate)
             context.load_cert_chain(pem)
         else:
             context.load_cert_chain(self.folder / "monitor.crt", self.folder / "monitor.key")
-        self.clients.append(client := Client(CallbackAPIVersion.VERSION2, reconnect_on_failure=False))
+        self.clients.append(client := Client(CallbackAPIVersion.VERSION2, client_id, reconnect_on_failure=False))
         client.heard, subscribed = [], []
         client.on_message = lambda _, __, message: client.heard.append((message.topic, message.payload))
         client.on_subscribe = lambda *_: subscribed.append(True)
@@ -124,6 +145,8 @@ class Fleet:
             client.disconnect()
             client.loop_stop()
         self.stop(*self.daemons)
+        with ThreadPoolExecutor(len(self.threads) + 1) as pool:
+            list(pool.map(Sync.close, self.threads.values()))
         if self.broker:
             self.stop_broker()
         for relay in self.relays.values():

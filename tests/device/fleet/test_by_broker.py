@@ -4,18 +4,14 @@ import random
 import socket
 import ssl
 import time
-from contextlib import ExitStack, closing
+from contextlib import closing
 
 import pytest
 
-from edgeiris.storage.database import Database
 from edgeiris_device.access.site import RESTORED
-from edgeiris_device.config.fleet import FleetConfig
 from edgeiris_device.daemon.control import ask
-from edgeiris_device.daemon.status import Status
 from edgeiris_device.fleet import pairing
 from edgeiris_device.fleet.transport.broker import CHANGES, EVENTS, EYES, HEALTH, NOTICE
-from edgeiris_device.fleet.transport.sync import Sync
 from edgeiris_device.fleet.trust import envelope
 from tests.device.fleet.paired import make_site, small_eye
 from tests.device.fleet.rig import MOSQUITTO, Fleet, eventually
@@ -23,8 +19,16 @@ from tests.device.fleet.rig import MOSQUITTO, Fleet, eventually
 pytestmark = pytest.mark.skipif(not MOSQUITTO, reason="needs Mosquitto")
 
 
+def post(courier, kiosk, wires):
+    for wire in wires:
+        large, name = kiosk.ledger.check(wire).pictures, envelope.id_of(wire)
+        sent = courier.publish(f"{CHANGES}/{name}", NOTICE if large else wire, 1, True)
+        sent = courier.publish(f"{EYES}/{name}", wire, 1, True) if large else sent
+    sent.wait_for_publish(60)
+
+
 def test_doors_converge_through_a_restart_and_reordering(tmp_path):
-    size, people = (20, 1000) if "EDGEIRIS_FULL_SIZE" in os.environ else (5, 200)
+    size, people, edited = (20, 1000, 50) if "EDGEIRIS_FULL_SIZE" in os.environ else (5, 200, 20)
     site = make_site(tmp_path, kiosks=2, doors=size)
     (first, second), doors, eyes = site.kiosks, site.doors, [small_eye(number) for number in range(20)]
     with closing(Fleet(site, tmp_path)) as fleet:
@@ -34,7 +38,7 @@ def test_doors_converge_through_a_restart_and_reordering(tmp_path):
             site.kiosks[number % 2].enrol(f"person {number}", image=eyes[number % 20])
         first.enrol("erased", image=small_eye(len(eyes)))
         wires = first.records()
-        for number in range(0, 40, 2):
+        for number in range(0, 2 * edited, 2):
             for changes in ({"suspended": True}, {"suspended": False, "card": f"26:1:{number}"})[: 1 + number % 4 // 2]:
                 first.site.set_access(f"person {number}", changes)
                 first.ledger.collect_all()
@@ -44,15 +48,12 @@ def test_doors_converge_through_a_restart_and_reordering(tmp_path):
 
         # The first kiosk's records arrive shuffled and repeated, the erased among them.
         assert eventually(lambda: fleet.synced(*doors[:-1]), 120)
-        courier = fleet.client(first)
-        for wire in random.Random(0).sample(wires, len(wires)):
-            large, name = first.ledger.check(wire).pictures, envelope.id_of(wire)
-            sent = courier.publish(f"{CHANGES}/{name}", NOTICE if large else wire, 1, True)
-            sent = courier.publish(f"{EYES}/{name}", wire, 1, True) if large else sent
-        sent.wait_for_publish(60)
+        post(fleet.client(first), first, random.Random(0).sample(wires, len(wires)))
         assert eventually(lambda: any(door.people.count() > people // 10 for door in doors), 120)
         fleet.stop_broker(forget=True)
-        assert any(door.people.count() <= people // 2 + 1 for door in doors[:-1])
+        assert eventually(lambda: not any(fleet.status(door).fleet.connected for door in doors[:-1]))
+        # The broker went in mid-transfer: some door has got part of the first kiosk's people, and can get no more.
+        assert any(0 < len(set(door.names()) & set(first.names())) < people // 2 for door in doors[:-1])
         fleet.start(first, second)
         fleet.start_broker()
         fleet.start(doors[-1])
@@ -60,11 +61,11 @@ def test_doors_converge_through_a_restart_and_reordering(tmp_path):
         assert eventually(lambda: all(each.people.count() == people for each in site.all), 400)
         assert eventually(lambda: fleet.synced(*site.all))
         state = first.state()
-        assert sum(bool(details.get("suspended")) for details, _ in state[0].values()) == 10
+        assert sum(bool(details.get("suspended")) for details, _ in state[0].values()) == edited // 2
         assert all(each.state() == state for each in site.all)
         assert eventually(lambda: all(fleet.status(door).templates == people for door in doors))
-        second.site.set_access("person 99", {"suspended": True})
-        assert eventually(lambda: all(door.site.access("person 99").suspended for door in doors))
+        second.site.set_access(last := f"person {people - 1}", {"suspended": True})
+        assert eventually(lambda: all(door.site.access(last).suspended for door in doors))
 
 
 def test_the_broker_sees_no_name_forgets_the_erased_and_holds_each_device_to_its_topics(tmp_path):
@@ -131,15 +132,10 @@ def test_a_restored_door_waits_for_a_broker_that_holds_the_sites_records(tmp_pat
     kiosk.enrol("ann"), kiosk.stick_to(door)
     kiosk.site.set_access("ann", {"suspended": True})
     door.database.set_setting(RESTORED, time.time())
-    with closing(Fleet(site, tmp_path)) as fleet, ExitStack() as threads:
-
-        def start(device):
-            config = FleetConfig(broker="127.0.0.1", port=fleet.port)
-            return threads.enter_context(closing(Sync(config, lambda: Database(device.folder), None, Status)))
-
+    with closing(Fleet(site, tmp_path)) as fleet:
         fleet.start_broker()
-        sync = start(door)
+        sync = fleet.start_thread(door)
         assert eventually(lambda: sync.status().up_to_date and "fleet vouch" in sync.health().faults.get("fleet", ""))
         assert door.refusal("ann") == "restored"
-        start(kiosk)
+        fleet.start_thread(kiosk)
         assert eventually(lambda: not door.site.restored()) and door.refusal("ann") == "suspended"

@@ -21,7 +21,8 @@ def add_to(commands: Commands) -> None:
         "export": "save the roster and every change, for a USB stick",
         "import": "take in such a file",
         "conflicts": "list what kiosks that were out of touch have left to settle",
-        "vouch": "let a restored device admit people before it has synced",
+        "vouch": "let a restored device admit people before it has synced, or accept the board of a moved disk",
+        "reset": "give this device a new identity, which takes it out of its site",
         "distrust": "shut out a lost or stolen device, and rotate the site key",
         "rotate": "rotate the site key",
         "broker": "write Mosquitto's configuration and certificates",
@@ -49,6 +50,7 @@ def add_to(commands: Commands) -> None:
         "--since", required=True, metavar="DATE_OR_TIME", help="when it was last safe, or now"
     )
     action["distrust"].add_argument("--undo", action="store_true", help="the access that it has given since then")
+    action["reset"].add_argument("--discard", action="store_true", help="whatever may be on this device alone")
     action["broker"].add_argument("folder", type=Path, metavar="DIR")
     action["broker"].add_argument("--host", action="append", required=True, help="as the devices name the broker")
     for name in ("broker", "invite"):

@@ -17,7 +17,8 @@ from edgeiris_device.access.site import Site
 from edgeiris_device.cli.commands.opening import open_database, say
 from edgeiris_device.daemon.control import ask_status
 from edgeiris_device.daemon.status import Status
-from edgeiris_device.fleet import approval, pairing
+from edgeiris_device.fleet import approval, leaving, pairing
+from edgeiris_device.fleet.clones import note_hardware
 from edgeiris_device.fleet.conflicts import conflicts, search_for_twins
 from edgeiris_device.fleet.pairing import grouped
 from edgeiris_device.fleet.replication.ledger import CONTACT, Ledger
@@ -157,8 +158,23 @@ def fleet_vouch(options: Namespace) -> None:
     with open_database(options) as database:
         site = Site(database)
         waited = bool(site.restored())
-        site.vouch()
-    say(options, {"vouched": waited}, "it admits people again" if waited else "this device was not waiting to sync")
+        moved = bool(site.fleet_role()) and not note_hardware(database)
+        if waited or moved:
+            site.vouch()
+            note_hardware(database)
+    text = "this board is now the device's own" if moved else "this device was not waiting to sync"
+    say(options, {"vouched": waited or moved}, "it admits people again" if waited else text)
+
+
+def fleet_reset(options: Namespace) -> None:
+    with open_database(options) as database:
+        done = leaving.reset(database, options.discard)
+    text = f"this device is in no site, and its code is now {grouped(done.code)}"
+    if done.former_name:
+        text += f"; unless it was a copy, run fleet distrust {done.former_name!r} on a kiosk"
+    if done.locked_down:
+        text += "; the site was locked down, so this device is until edgeiris lockdown off"
+    say(options, asdict(done), text)
 
 
 def fleet_distrust(options: Namespace) -> None:

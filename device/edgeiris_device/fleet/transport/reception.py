@@ -37,6 +37,7 @@ class Reception:
         self._port = port
         self._open_database = open_database
         self._asking: dict[str, tuple[JoinRequest, float]] = {}  # by code, with when each was last heard
+        self._number = 0  # of the invitation that they used
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._keep, name="edgeiris-reception", daemon=True)
         self._thread.start()
@@ -62,6 +63,9 @@ class Reception:
         """Until the invitation is withdrawn."""
         member = ledger.member
         number = current_number(member.roster)
+        if number != self._number:
+            self._number = number
+            self._asking = {}
         login = replace(member.login, certificate=ledger.database.setting(RECEPTION))
         welcomed: set[str] = set()
         with closing(Connection(login, self._host, self._port, largest=LARGEST_REQUEST)) as connection:
@@ -84,7 +88,6 @@ class Reception:
                     for code, (own, _) in self._asking.items()
                     if code not in approved
                 )
-        self._asking = {}
 
     def _hear(self, payloads: list[bytes], roster: Roster, refused: list[str]) -> None:
         """Whoever is on the list keeps their place, however many come after."""

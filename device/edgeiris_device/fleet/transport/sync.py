@@ -16,8 +16,9 @@ from edgeiris_device.access.site import Site
 from edgeiris_device.config.fleet import FleetConfig
 from edgeiris_device.daemon.status import FleetStatus, Status
 from edgeiris_device.fleet.approval import RECEPTION
+from edgeiris_device.fleet.clones import CLONE, CloneWatch
 from edgeiris_device.fleet.replication.ledger import CONTACT, Ledger
-from edgeiris_device.fleet.transport.broker import HEALTH
+from edgeiris_device.fleet.transport.broker import ECHO, HEALTH
 from edgeiris_device.fleet.transport.connection import Connection
 from edgeiris_device.fleet.transport.exchange import Exchange
 from edgeiris_device.fleet.transport.newcomer import Newcomer
@@ -49,6 +50,7 @@ class Sync:
         self._mend_at = 0.0
         self._exchange: Exchange | None = None
         self._reports: Reports | None = None
+        self._clones = CloneWatch()
         self._newcomer: Newcomer | None = None
         self._reception: Reception | None = None
         self._problem = "not connected yet" if config.broker else ""
@@ -83,8 +85,8 @@ class Sync:
         self._closing.set()
         self._thread.join(2)
 
-    def _set_fault(self, problem: str | None) -> None:
-        self._health = self._health.then(Health.of("fleet", problem))
+    def _set_fault(self, problem: str | None, clones: Health | None = None) -> None:
+        self._health = self._health.then(Health.of("fleet", problem) | (clones or Health()))
 
     def _keep(self) -> None:
         while not self._closing.is_set():
@@ -111,6 +113,7 @@ class Sync:
     def _serve_site(self, database: Database) -> None:
         """Until this device is reset, which takes the ledger's tables away under it."""
         identity = own_identity(database)
+        self._clones = CloneWatch()
         try:
             self._serve(Ledger(database, cache(lambda: TwinFinder(database, self._recognizer()))))
         except EdgeIrisError:
@@ -146,6 +149,7 @@ class Sync:
         with closing(Connection(member.login, host, self._config.port, last_will)) as connection:
             exchange = self._exchange = Exchange(ledger, connection)
             reports = self._reports = Reports(ledger, connection, self._daemon_status)
+            connection.publish(f"{ECHO}/{member.id}", self._clones.new_mark())
             while not self._closing.is_set() and (role := ledger.member.role):
                 collected = ledger.collect()
                 exchange.act()
@@ -153,15 +157,23 @@ class Sync:
                     self._problem = ""
                     exchange.hear(topic, payload)
                     reports.hear(topic, payload)
+                    self._hear_of_clones(topic, payload, member.id, reports)
                 if (now := time.monotonic()) - watched_at > 0.2:
                     if exchange.synced and now - noted_at > min(_CONTACT_SECONDS, self._config.patience / 4):
                         noted_at = now
                         ledger.in_touch(time.time())
-                    if exchange.confirmed:
+                    if exchange.confirmed and Site(ledger.database).restored():
                         Site(ledger.database).vouch("synced")
                     watched_at = now
                     self._watch(ledger)
                     reports.send(exchange.behind)
+
+    def _hear_of_clones(self, topic: str, payload: bytes, own_id: str, reports: Reports) -> None:
+        kind, _, device = topic.rpartition("/")
+        if kind == ECHO:
+            self._clones.hear_mark(payload)
+        elif kind == HEALTH and device != own_id and (said := reports.others.get(device)) and CLONE in said.problems:
+            self._clones.hear_report(device)
 
     def _watch(self, ledger: Ledger) -> None:
         role, silence = ledger.member.role, abs(time.time() - ledger.database.setting(CONTACT))
@@ -174,4 +186,4 @@ class Sync:
         if not problem and silence > self._config.patience and (role == "door" or self._config.broker):
             cause = self._problem or ("it is behind the broker" if self._config.broker else "import a newer file")
             problem = f"out of touch for {silence / 3600:.1f} hours, so it may have missed a revocation; {cause}"
-        self._set_fault(problem)
+        self._set_fault(problem, self._clones.health(ledger.database, ledger.member.roster))

@@ -41,6 +41,10 @@ class Member:
         keys = tuple(map(bytes.fromhex, saved["keys"]))
         return cls(own_identity(database), saved["site"], b64decode(saved["roster"]), keys)
 
+    @staticmethod
+    def forget(database: Database) -> None:
+        database.set_setting(_MEMBERSHIP, None)
+
     def save(self, database: Database) -> None:
         roster = b64encode(self.signed_roster).decode()
         keys = [key.hex() for key in self.site_keys]

@@ -75,7 +75,7 @@ def set_lockdown(lockdown: Lockdown, caller: Administrator) -> None:
 
 @router.post("/vouch", status_code=204)
 def vouch(caller: Administrator) -> None:
-    """Let a restored device of a fleet admit people before it has synced."""
+    """Let a restored device of a fleet admit people before it has synced, or accept the board of a moved disk."""
     with caller.database() as database:
         Site(database).vouch()
 

@@ -3,6 +3,8 @@
 import { call, isAdministrator, poll } from "./api.js";
 import { actions, badge, button, confirmed, fill, h, sentence, table, toast } from "./dom.js";
 
+const RESTORED = "Admit people as the backup had them? Anybody suspended or erased since then may get in until this door has synced.";
+const MOVED = "Accept this board as the device's own? Do so only if no copy of the disk runs anywhere else.";
 const tile = (label, value) => h("div.tile", {}, h("span", {}, label), h("strong", {}, value));
 
 function fleetState({ broker, connected, up_to_date }) {
@@ -36,7 +38,7 @@ function report({ status, people, free_bytes, devices }) {
       tile("Last look", `${status.look_ms} ms`),
       tile("People", people.toLocaleString()),
       tile("Free space", `${(free_bytes / 1e9).toFixed(1)} GB`),
-      status.fleet && tile("Fleet", fleetState(status.fleet)),
+      status.fleet && tile("Fleet", status.joining ? `Asking to join: ${status.joining}` : fleetState(status.fleet)),
     ),
     devices.length > 0 && table(["Device", "Role", "State", "Problems"], devices.map(deviceRow)),
   ];
@@ -57,8 +59,7 @@ export async function devicePage(signal) {
     return button(label, change, on ? "primary" : "danger");
   }
 
-  async function vouch() {
-    const doubt = "Admit people as the backup had them? Anybody suspended or erased since then may get in until this door has synced.";
+  async function vouch(doubt) {
     if (await confirmed(doubt, "Vouch")) await call("POST", "vouch");
   }
 
@@ -66,13 +67,17 @@ export async function devicePage(signal) {
     const state = await call("GET", "health");
     const [{ lockdowns }, hasDoor] = [state, state.status.door !== "none"];
     const restored = state.status.barring.includes("fleet");
+    const moved = state.status.faults.clone?.includes("fleet vouch");
+    const waiting = state.status.fleet?.waiting?.filter(({ refused }) => !refused).length;
     fill(health, report(state));
-    if (shown === (shown = JSON.stringify([lockdowns, hasDoor, restored]))) return; // a button must not vanish under a finger
+    if (shown === (shown = JSON.stringify([lockdowns, hasDoor, restored, moved, waiting]))) return; // a button must not vanish under a finger
     const buttons = actions(
       isAdministrator() && [
+        waiting >= 0 && button(`New terminals (${waiting})`, () => (location.hash = "joining"), waiting ? "primary" : "plain"),
         site.fleet_role === "kiosk" && lockdownButton(lockdowns.site, true),
         hasDoor && lockdownButton(lockdowns.device, false),
-        restored && button("Vouch for this door", vouch),
+        restored && button("Vouch for this door", () => vouch(RESTORED)),
+        moved && button("This disk was moved", () => vouch(MOVED)),
         hasDoor && button("Unlock", () => call("POST", "unlock").then(() => toast("Unlocked"))),
       ],
     );

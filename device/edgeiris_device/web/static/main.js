@@ -7,6 +7,7 @@ import { devicePage } from "./device.js";
 import { actions, button, field, fill, form, h, sentence, submit } from "./dom.js";
 import { enrolPage } from "./enrol.js";
 import { auditPage, eventsPage } from "./events.js";
+import { joiningPage } from "./joining.js";
 import { offerKeyboard } from "./keyboard.js";
 import { peoplePage } from "./people.js";
 import { schedulesPage } from "./schedules.js";
@@ -19,6 +20,7 @@ const PAGES = {
   audit: { label: "Audit", build: auditPage, restricted: true },
   camera: { label: "Camera", build: cameraPage },
   device: { label: "Device", build: devicePage },
+  joining: { label: "New terminals", build: joiningPage, restricted: true, unlisted: true },
   accounts: { label: "Accounts", build: accountsPage },
 };
 const [nav, main] = ["nav", "main"].map((name) => document.querySelector(name));
@@ -30,7 +32,7 @@ async function showPage() {
   const allowed = Object.keys(PAGES).filter((key) => isAdministrator() || !PAGES[key].restricted);
   const [asked, argument] = location.hash.slice(1).split("/");
   const current = allowed.includes(asked) ? asked : "enrol";
-  const links = allowed.map((key) => h("a", { href: `#${key}`, ariaCurrent: String(key === current) }, PAGES[key].label));
+  const links = allowed.filter((key) => !PAGES[key].unlisted).map((key) => h("a", { href: `#${key}`, ariaCurrent: String(key === current) }, PAGES[key].label));
   fill(nav, h("strong", {}, session.title), links, button("Log out", logOut)).hidden = false;
   const page = await PAGES[current].build(signal, argument).catch((error) => h("p.problem", {}, sentence(error.message)));
   if (!signal.aborted) fill(main, page).scrollTo(0, 0);
