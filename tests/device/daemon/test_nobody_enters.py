@@ -1,12 +1,16 @@
 """What the status, the display and Unlock say while people are kept out."""
 
+import socket
+
 import pytest
 
 from edgeiris_device.access.rules import Rules
 from edgeiris_device.access.site import RESTORED, Site
 from edgeiris_device.daemon.control import ask
+from edgeiris_device.fleet import approval
 from edgeiris_device.simulation.soak.rig import wait_until
 from tests.device.daemon.rig import CONFIG, visit
+from tests.device.fleet.paired import make_site
 
 
 def test_a_relay_that_is_missing_at_the_start_is_waited_for(running, relay, home, cli):
@@ -63,3 +67,21 @@ def test_a_restored_fleet_door_is_out_of_service_until_somebody_vouches(running,
         assert (visit(door, 100), ask(home, "display")) == ("restored", {"state": "out_of_service"})
         Site(gallery.database).vouch()
         assert wait_until(lambda: not door.daemon.status().nobody_enters, 10)
+
+
+def test_a_door_that_asks_to_join_shows_its_code_and_lets_people_out_but_not_in(
+    running, config, chip, relay, home, cli, tmp_path
+):
+    site = make_site(tmp_path, doors=0)
+    exit_button = f'[inputs.exit]\ntype = "gpio"\nchip = "{chip.path}"\nline = 2'
+    (given := tmp_path / "given.toml").write_text(f'{CONFIG}[door]\ngroups = ["default"]\n{exit_button}')
+    config.unlink()
+    with socket.socket() as no_broker:
+        no_broker.bind(("127.0.0.1", 0))
+        approval.invite(site.kiosks[0].ledger, site.authority, config, *no_broker.getsockname(), given)
+        with running() as door:
+            assert (visit(door, 100), relay.openings) == ("unpaired", 0)
+            code = wait_until(lambda: door.daemon.status().joining, 10) and door.daemon.status().joining
+            assert code in cli("status")[1] and ask(home, "display")["code"] == code
+            chip.levels[2] = True
+            assert wait_until(lambda: relay.on, 5)

@@ -32,7 +32,7 @@ def _rows(state: Status) -> list[tuple[str, str | None]]:
         ("lockout", _lockout(state.lockout) if state.lockout else None),
         ("web", state.web),
         ("joining", state.joining and f"approve code {state.joining} at a kiosk"),
-        ("fleet", state.fleet and (state.fleet.problem if state.joining else _fleet(state.fleet))),
+        ("fleet", _fleet(state.fleet, bool(state.joining)) if state.fleet else None),
         ("alarms", ", ".join(state.alarms) or "none"),
         *(faults or [("faults", "none")]),
     ]
@@ -42,7 +42,9 @@ def _lockout(lockout: LockoutStatus) -> str:
     return f"repeated denials have raised the threshold by {lockout.threshold_rise}, for {lockout.seconds_left:.0f} s"
 
 
-def _fleet(sync: FleetStatus) -> str:
+def _fleet(sync: FleetStatus, joining: bool) -> str:
+    if joining:
+        return sync.problem or f"asking through {sync.broker}"
     if not sync.connected:
         return sync.problem or "changes come by file"
     waiting = sum(not device.refused for device in sync.waiting or ())
