@@ -1,4 +1,4 @@
-"""salvage and key."""
+"""salvage, key and support."""
 
 import sys
 from argparse import Namespace
@@ -32,3 +32,10 @@ def key(options: Namespace) -> None:
         say(options, {"file": str(path)}, f"{path} is not sealed, until the daemon next starts with a TPM")
     else:
         sys.stdout.buffer.write(unsealed(path))
+
+
+def support(options: Namespace) -> None:
+    from edgeiris_device.cli.support.archive import save_support_file
+
+    path = save_support_file(options.file, Home.find(options.home), options.key_file, options.config)
+    say(options, {"file": str(path)}, f"saved {path}; it is a ZIP file of plain text, which you can read first")
