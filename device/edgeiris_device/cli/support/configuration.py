@@ -27,7 +27,7 @@ def describe_config(path: Path) -> dict[str, object]:
 def _forms() -> dict[str, list[Schema]]:
     """The forms that a key of each name may take, in whichever section."""
     schema = Config.model_json_schema()
-    forms = defaultdict(list, pause=[])  # another name for lockout
+    forms: dict[str, list[Schema]] = defaultdict(list, pause=[])  # another name for lockout
     for section in (schema, *schema["$defs"].values()):
         for key, own in section.get("properties", {}).items():
             forms[key] += own.get("anyOf", [own])

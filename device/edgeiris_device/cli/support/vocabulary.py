@@ -42,7 +42,7 @@ def vocabulary() -> Vocabulary:
         elif isinstance(node, ast.ClassDef) and node.name.endswith(("Config", "Status")):
             keys.update(ast.unparse(own.target) for own in node.body if isinstance(own, ast.AnnAssign))
     phrases = defaultdict(set)
-    terms = set()
+    terms: set[str] = set()
     for text in texts:
         for part in re.split(rf"(?<!\S)[^\s{_HOLE}]*{_HOLE}\S*", text):
             words = tuple(map(bare, part.split()))

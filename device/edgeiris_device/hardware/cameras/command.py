@@ -88,8 +88,8 @@ class CommandSensor:
         return pixels.in_colour(raw, self._config.format, self._config.width, self._config.height)
 
     def close(self) -> None:
-        with self._pipe:
-            self._stop()
+        self._pipe.close()  # first, or a program that is stuck in a write could not finish
+        self._stop()
 
 
 def _start(command: tuple[str, ...], pipe: int) -> "subprocess.Popen[bytes]":
