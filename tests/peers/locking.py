@@ -23,16 +23,8 @@ MOST = 2.5
 _ROUNDS = 41
 _ROOT = Path(__file__).parents[2]
 _COMMAND = "import re, sys\nfrom edgeiris_device.cli import main\nsys.exit(main())"  # as pip writes it
-# A test machine has no GPIO chip, so the system calls on one are left out. gpiod is loaded as usual.
-_NO_CHIP = """
-import sys
-import edgeiris_device.hardware.drivers.gpio as driver
-check = driver.check_device
-def without_chip(*given):
-    check(*given)
-    sys.modules["gpiod"].request_lines = lambda *_, **__: type("Request", (), dict(set_value=slice, release=int))
-driver.check_device = without_chip
-"""
+# A test machine has no GPIO chip, so the two calls on one are answered here.
+_NO_CHIP = "import fcntl\nfcntl.ioctl = lambda handle, call, given: given\n"
 
 
 def rows(folder):

@@ -1,5 +1,6 @@
 """The `edgeiris` command. It imports nothing until it knows that this is not `lock`."""
 
+import gc
 import os
 import sys
 
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
 
 def main(arguments: "Sequence[str] | None" = None) -> int:
     if (code := quick_lock.run(list(sys.argv[1:] if arguments is None else arguments))) is not None:
+        if arguments is None:
+            gc.freeze()  # the process ends next, and need not look for garbage first
         return code
     from edgeiris.system.console import dispatch
     from edgeiris_device.cli.arguments import build_parser

@@ -21,7 +21,7 @@ from edgeiris_device.daemon.supervisor import Supervisor
 from edgeiris_device.daemon.systemd import notify, only_daemon
 from edgeiris_device.decision.controller import AccessController, Decision, Look
 from edgeiris_device.decision.loaded import Loaded
-from edgeiris_device.decision.site_clock import SiteClock
+from edgeiris_device.decision.site_clock import SiteClock, append_record
 from edgeiris_device.decision.trace import Trace
 from edgeiris_device.decision.unlock import record_unlock
 from edgeiris_device.decision.view import View, Watcher
@@ -85,6 +85,7 @@ class Daemon:
         at_once: dict[str, Callable[[], Message]] = {
             "status": lambda: self.status().to_json(),
             "display": lambda: self._display.now(self.status()),
+            "panel_pairing": self._pairing_report,
             "camera": partial(self._camera_report, with_preview=False),
             "camera_preview": partial(self._camera_report, with_preview=True),
         }
@@ -188,6 +189,8 @@ class Daemon:
             raise EdgeIrisError("recognition is not running; see the device's health")
         if request.action == "unlock":
             return self._unlock(loaded, request.by)
+        if request.action == "pair_panel":
+            return self._pair_panel(loaded, request.by, request.given["seconds"])
         frames = loaded.config.decision.frames
         return self._enrolment.answer(request.action, request.by, request.given, loaded.gallery, frames)
 
@@ -198,6 +201,19 @@ class Daemon:
         record = record_unlock(loaded, self._clock, by)
         self._supervisor.outputs.unlock(record, asked)
         return {"record": record}
+
+    def _pair_panel(self, loaded: Loaded, by: str, seconds: int) -> Message:
+        def record() -> None:
+            with loaded.gallery.database.writing():
+                now = self._clock.read(loaded.gallery)
+                append_record(loaded.gallery, "panel_pairing", now, {"by": by, "seconds": seconds})
+
+        self._supervisor.outputs.panel().install(seconds, record)
+        return {}
+
+    def _pairing_report(self) -> Message:
+        panel = self._supervisor.outputs.panel()
+        return {"outcome": None if panel.installing else panel.install_outcome or "stopped"}
 
     def _see_out(self) -> None:
         """Whoever is still in view gets a verdict, and a recording's last visitor gets a whole pulse."""

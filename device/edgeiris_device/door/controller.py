@@ -13,6 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 
+from edgeiris_device.door import noise
 from edgeiris_device.door.state import Door, Inputs, Timing, as_found, step
 from edgeiris_device.door.wiring import Wiring
 from edgeiris_device.hardware.relays.relay import DELIVERY_SECONDS
@@ -46,6 +47,7 @@ class DoorController:
     def __init__(self, wiring: Wiring, timing: Timing) -> None:
         self.timing = timing  # a reload may replace it
         self._door = Door()
+        self._signals: dict[str, noise.Signal] = {}
         self._health = Health()
         self._events: deque[Event] = deque(maxlen=MOST_WAITING)
         self.start(wiring)
@@ -108,7 +110,7 @@ class DoorController:
     def _run(self) -> None:
         wiring = self._wiring
         orders = self._orders
-        usual = poll = _POLL_SECONDS if wiring.has_inputs else _IDLE_SECONDS
+        usual = poll = _POLL_SECONDS if wiring.names else _IDLE_SECONDS
         try:
             while True:
                 left = self._door.unlocked_until - time.monotonic()
@@ -150,10 +152,18 @@ class DoorController:
             self._events.append(Event("exit"))
 
     def _read(self) -> Inputs:
-        inputs = self._wiring.read()
-        if not self._contact_was_read and "inputs.contact" not in self._wiring.health().faults:
+        wiring = self._wiring
+        read, now = wiring.read(), time.monotonic()
+        known = self._signals
+        self._signals = {name: known[name] for name in wiring.names if name in known} | {
+            name: noise.followed(known.get(name), now, getattr(read, name), name in wiring.flickered, name == "exit")
+            for name in wiring.names
+            if name not in wiring.unread
+        }
+        inputs = noise.sifted(self._signals, now, wiring.unread, wiring.exit_holds)
+        if not self._contact_was_read and "contact" not in wiring.unread:
             self._contact_was_read = True
-            self._door = as_found(self._door, time.monotonic(), inputs)
+            self._door = as_found(self._door, now, inputs)
         return inputs
 
     def _check_relay(self) -> None:
@@ -165,7 +175,8 @@ class DoorController:
         self._checked_at = time.monotonic()
 
     def _note_health(self) -> None:
-        self._health = self._health.then(Health(self._wiring.health().faults, self._door.alarms))
+        alarms = self._door.alarms | noise.alarms(self._signals, time.monotonic(), self._wiring.exit_holds)
+        self._health = self._health.then(Health(self._wiring.health().faults, alarms))
 
     def _tell(self, door: Door, now: float, granted: bool) -> None:
         unlocked = door.unlocked(now)

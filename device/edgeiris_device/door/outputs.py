@@ -34,7 +34,7 @@ class DoorOutputs:
         wiring = Wiring(config.relay, config.inputs)
         self._relay_was_found = wiring.drive(None)
         self._controller = DoorController(wiring, _timing(config))
-        self._panel = OsdpReader(config.osdp, home) if config.osdp else None
+        self._panel = self._reader(config)
         self._left_over: deque[Event] = deque()  # from a panel's reader that was replaced
         last_relay.remember(home, config.relay)
 
@@ -50,7 +50,7 @@ class DoorOutputs:
             if self._panel:
                 self._panel.close()
                 self._left_over += self._panel.take_events()
-            self._panel = OsdpReader(config.osdp, self._home) if config.osdp else None
+            self._panel = self._reader(config)
         self._config = config
 
     def grant(self, record: int, card: Card | None, decided: float) -> None:
@@ -66,6 +66,11 @@ class DoorOutputs:
                 return
         cause = self.health().faults.get("relay", "it did not answer in time")
         raise DeviceError(f"the relay does not work, so the door was not unlocked: {cause}")
+
+    def panel(self) -> OsdpReader:
+        if not self._panel:
+            raise DeviceError("this device has no panel; add an [osdp] section to its config")
+        return self._panel
 
     def awaits_relay(self) -> bool:
         """It was missing at the start, and has not come yet."""
@@ -104,6 +109,12 @@ class DoorOutputs:
         if self._claim is not None:
             os.close(self._claim)
             self._claim = None
+
+    def _reader(self, config: Config) -> OsdpReader | None:
+        def tampered() -> bool:
+            return not self._controller.health().alarms.isdisjoint({"tamper", "tamper_chatters"})
+
+        return OsdpReader(config.osdp, self._home, tampered) if config.osdp else None
 
     def _rewire(self, config: Config, changed: set[str]) -> None:
         """A port or a line cannot be shared, so what the door has open is tried last, with its thread stopped."""

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 
 _LATCH_SECONDS = 1.0  # a door that was being pulled as the lock closed has not been forced
-_STUCK_SECONDS = 30.0
+STUCK_SECONDS = 30.0
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def step(door: Door, now: float, inputs: Inputs, granted: bool, timing: Timing) 
         "forced": inputs.contact and ("forced" in door.alarms or (just_opened and now > until + _LATCH_SECONDS)),
         "held_open": open_since is not None and now - open_since > timing.held_seconds,
         "tamper": inputs.tamper,
-        "exit_stuck": pressed_since is not None and now - pressed_since > _STUCK_SECONDS,
+        "exit_stuck": pressed_since is not None and now - pressed_since > STUCK_SECONDS,
     }
     raised = frozenset(name for name, holds in alarms.items() if holds)
     return Door(until, pressed_since, open_since, raised, for_next)

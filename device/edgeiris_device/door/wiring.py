@@ -1,5 +1,6 @@
 """The relay and the inputs, each reopened when it fails, and none able to stop another."""
 
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
@@ -14,10 +15,14 @@ from edgeiris_device.hardware.relays.relay import Relay, RelayConfig
 from edgeiris_device.health import Health
 from edgeiris_device.settings import DeviceError
 
+_CONFIRMATIONS, _CONFIRMATION_SECONDS = 4, 0.004  # a change must outlast half a cycle of mains hum
+
 
 class Wiring:
     def __init__(self, relay: RelayConfig | None, inputs: InputsConfig) -> None:
         self.locked = False  # the relay took its last command, which was to lock
+        self.flickered: set[str] = set()  # the lines whose last reading did not last
+        self.exit_holds = bool(inputs.exit and inputs.exit.holds)
         self._config = relay
         self._on_gpio = {name: wire for name, wire in inputs.wired().items() if isinstance(wire, GpioInput)}
         self._on_board = {name: wire for name, wire in inputs.wired().items() if isinstance(wire, ModbusInput)}
@@ -28,8 +33,14 @@ class Wiring:
         self._input_problems: dict[str, str] = {}
 
     @property
-    def has_inputs(self) -> bool:
-        return bool(self._on_gpio or self._on_board)
+    def names(self) -> list[str]:
+        """Of the inputs that are wired."""
+        return [*self._on_gpio, *self._on_board]
+
+    @property
+    def unread(self) -> list[str]:
+        """Those whose last reading failed."""
+        return list(self._input_problems)
 
     def health(self) -> Health:
         """As the last command and the last reading found it."""
@@ -57,6 +68,7 @@ class Wiring:
         """An input that cannot be read keeps its value, except that a dead exit button does not hold the door."""
         values = asdict(self._last) | {"exit": False}
         problems = {}
+        self.flickered = set()
         for name, wire in self._on_gpio.items():
             try:
                 values[name] = self._read_line(name, wire)
@@ -97,12 +109,22 @@ class Wiring:
 
     def _read_line(self, name: str, wire: GpioInput) -> bool:
         if name not in self._lines:
-            self._lines[name] = wire.open()
+            self._lines[name] = wire.open(unlocks=name == "exit")
         try:
-            return self._lines[name].read()
+            return self._confirmed(name, self._lines[name])
         except LINE_ERRORS:
             self._lines.pop(name).close()
             raise
+
+    def _confirmed(self, name: str, line: Line) -> bool:
+        before: bool = getattr(self._last, name)
+        for confirmed in range(_CONFIRMATIONS + 1):
+            if confirmed:
+                time.sleep(_CONFIRMATION_SECONDS)
+            if line.read() == before:
+                self.flickered |= {name} if confirmed else set()
+                return before
+        return not before
 
     def _read_board(self) -> dict[str, bool]:
         if not self._on_board:

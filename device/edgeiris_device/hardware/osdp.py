@@ -1,30 +1,36 @@
 """An OSDP reader that hands a person's card to an access panel, over the secure channel only."""
 
+import math
 import os
+import secrets
 import threading
 import time
 from collections import deque
-from contextlib import closing
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
-from typing import Any
 
-import serial
 from pydantic import Field
 
 from edgeiris.errors import GalleryError
-from edgeiris.storage.keys import unsealed, write_new_key
+from edgeiris.storage.keys import unsealed, write_key, write_new_key
+from edgeiris.system.files import folder_lock, replacing
+from edgeiris_device.hardware.errors import LINE_ERRORS
+from edgeiris_device.hardware.panel.delivery import Delivery, Read
+from edgeiris_device.hardware.panel.frames import Bus, Frame
+from edgeiris_device.hardware.panel.protocol import Protocol
 from edgeiris_device.hardware.relays.relay import DELIVERY_SECONDS
-from edgeiris_device.hardware.serial_port import LINE_ERRORS, open_port
+from edgeiris_device.hardware.serial_port import open_port
 from edgeiris_device.hardware.wiegand import Card
 from edgeiris_device.health import MOST_WAITING, Event, Health, drain
 from edgeiris_device.settings import DeviceError, RelativePath, Section
 
 KEY_NAME = "osdp.key"
-_STEP_SECONDS = 0.02
+SERIAL_NAME = "osdp.serial"
+LONGEST_INSTALL_SECONDS = 600
+_DEFAULT_KEY = bytes(range(0x30, 0x40))  # published with the standard
 _MARGIN_SECONDS = 0.2  # for a last reply to cross the line
 _SILENCE_SECONDS = 3.0
-_START_OF_MESSAGE = 0x53
 
 
 class OsdpConfig(Section):
@@ -47,7 +53,7 @@ class OsdpConfig(Section):
             raise DeviceError(f"osdp.key_file: {error}") from None
         except ValueError:
             key = b""
-        if len(key) != 16 or key == bytes(range(0x30, 0x40)):  # OSDP's published default
+        if len(key) != 16 or key == _DEFAULT_KEY:
             raise DeviceError(f"osdp.key_file: {path} must hold 32 secret hex digits; try openssl rand -hex 16")
         return key
 
@@ -58,64 +64,58 @@ class OsdpConfig(Section):
             open_port("osdp.port", self.port, self.baud, timeout=0).close()
 
 
-@dataclass
-class _Read:
-    card: Card
-    record: int
-    deadline: float
-    submitted: bool = False
-    sent_as: int | None = None  # the number of the exchange that carried it
-
-
-class _Channel:
-    """libosdp's view of the port. Counts exchanges: a panel that missed a reply asks again under the same sequence."""
-
-    id = 0
-
-    def __init__(self, port: serial.Serial) -> None:
-        self.exchanges, self.heard_at = 0, time.monotonic()
-        self.error: Exception | None = None  # libosdp would swallow it
-        self._port, self._sequence = port, -1
-
-    def read(self, most: int) -> bytes:
-        try:
-            return self._port.read(most)
-        except LINE_ERRORS as error:
-            self.error = error
-            return b""
-
-    def write(self, reply: bytes) -> int:
-        sequence = reply[reply.index(_START_OF_MESSAGE) + 4] & 3
-        self.exchanges += sequence != self._sequence
-        self._sequence, self.heard_at = sequence, time.monotonic()
-        try:
-            return self._port.write(reply) or 0
-        except LINE_ERRORS as error:
-            self.error = error
-            return 0
-
-    def flush(self) -> None:
-        """Nothing is held back here."""
+def serial_number(home: Path) -> int:
+    """Drawn once for each device. Panels tell readers apart by it, and some derive the key from it."""
+    path = home / SERIAL_NAME
+    with suppress(OSError, ValueError):
+        if 0 < (number := int(path.read_text(), 16)) < 2**31:
+            return number
+    number = 1 + secrets.randbelow(2**31 - 1)
+    with suppress(OSError), replacing(path, 0o600) as file:
+        file.write(b"%08x\n" % number)
+    return number
 
 
 class OsdpReader:
-    def __init__(self, config: OsdpConfig, home: Path) -> None:
+    def __init__(self, config: OsdpConfig, home: Path, tampered: Callable[[], bool] = lambda: False) -> None:
+        self.online = False  # the panel polls over the secure channel
+        self.install_outcome: str | None = None  # of the last install mode, once it has ended
         self._config = config
         self._home = home
+        self._tampered = tampered
         self._health = Health()
         self._events: deque[Event] = deque(maxlen=MOST_WAITING)
-        self.online = False  # the panel polls over the secure channel
-        self._reads: deque[_Read] = deque()
+        self._delivery = Delivery(self._events)
+        self._install_until: float | None = None
+        self._key_was_lost = False
+        self._heard_at = self._confirmed_at = -math.inf
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._keep_open, name="edgeiris-osdp", daemon=True)
         self._thread.start()
 
     def present(self, card: Card, record: int, decided: float) -> None:
         """The panel gets the card within two seconds of `decided`, or never."""
-        self._reads.append(_Read(card, record, decided + DELIVERY_SECONDS - _MARGIN_SECONDS))
+        self._delivery.reads.append(Read(card, record, decided + DELIVERY_SECONDS - _MARGIN_SECONDS))
+
+    def install(self, seconds: float, record: Callable[[], object]) -> None:
+        """For so long, or until the panel has set a key, accept the default key. `record` is called first."""
+        if self._config.key_file:
+            raise DeviceError("osdp.key_file: the panel's key could not be kept there; remove that line and reload")
+        if not 0 < seconds <= LONGEST_INSTALL_SECONDS:
+            raise DeviceError(f"install mode lasts {LONGEST_INSTALL_SECONDS} seconds at most; ask for less")
+        if self.installing:
+            raise DeviceError("install mode is on already; wait for it to end")
+        record()
+        self.install_outcome = None
+        self._key_was_lost = False
+        self._install_until = time.monotonic() + seconds
+
+    @property
+    def installing(self) -> bool:
+        return self._install_until is not None
 
     def busy(self) -> bool:
-        return bool(self._reads) and self._thread.is_alive()
+        return bool(self._delivery.reads) and self._thread.is_alive()
 
     def health(self) -> Health:
         return self._health
@@ -132,77 +132,83 @@ class OsdpReader:
         while not self._closing.is_set():
             try:
                 with closing(open_port("osdp.port", config.port, config.baud, timeout=0)) as port:
-                    self._session(_Channel(port))
+                    self._session(Bus(port, config.address))
                     port.reset_output_buffer()
             except (*LINE_ERRORS, ImportError) as error:
-                self._set_problem(error)
+                self._set_problem(f"osdp.port: {error}" if isinstance(error, OSError) else error)
                 self._closing.wait(0.25)
             self.online = False
-            while self._reads:
-                self._give_up()
-
-    def _give_up(self) -> None:
-        self._events.append(Event("undelivered", {"record": self._reads[0].record, "to": "panel"}))
-        self._reads.popleft()
+            self._delivery.lose_track()
+            self._delivery.expire(math.inf)
+            self._pass_time()
+        self._end_install("stopped")
 
     def _set_problem(self, problem: object | None) -> None:
         self._health = self._health.then(Health.of("osdp", problem))
 
-    def _session(self, channel: _Channel) -> None:
-        """Returns when a read went out but was not acknowledged in time. A panel may ask for a lost reply again, and
-        only ending the session makes sure that it gets nothing.
-        """
-        import osdp
-
-        flags = [osdp.LibFlag.EnforceSecure]
-        info = osdp.PDInfo(self._config.address, channel, self._config.key(self._home), "edgeiris", flags)
-        abilities = [(osdp.Capability.CardDataFormat, 1, 1), (osdp.Capability.LEDControl, 1, 1)]
-        abilities.append((osdp.Capability.AudibleControl, 1, 1))
-        # Its own thread is not started: a deadline must be checked before every step.
-        device = osdp.PeripheralDevice(info, osdp.PDCapabilities(abilities), osdp.LogLevel.Emergency).ctx
-        # Lights and beeps are acknowledged, as panels expect. A change of key or address would not be kept.
-        harmless = (osdp.Command.LED, osdp.Command.Buzzer)
-        device.set_command_callback(lambda command: (0 if command["command"] in harmless else -1, None))
-        device.set_event_completion_callback(lambda event, status: self._sent(channel))
-        started = time.monotonic()
-        try:
-            while not self._closing.wait(_STEP_SECONDS):
-                now, secure = time.monotonic(), device.is_sc_active()
-                if self._reads and not self._advance(self._reads[0], device, channel, secure):
+    def _session(self, bus: Bus) -> None:
+        """Returns when install mode begins, or ends without a key, as libosdp takes that setting only at its start."""
+        config = self._config
+        installing = self.installing
+        key, take_key = config.key(self._home), self._take_key if installing else None
+        with closing(Protocol(config.address, key, serial_number(self._home), take_key)) as protocol:
+            started = time.monotonic()
+            while not self._closing.is_set():
+                frame = bus.listen()
+                if self._pass_time():
+                    protocol.withdraw()
+                if installing != self.installing:
                     return
-                device.refresh()
-                self.online = secure and now - channel.heard_at < 1
-                if channel.error:
-                    raise DeviceError(f"osdp.port: {channel.error}")
-                if now - channel.heard_at > _SILENCE_SECONDS:
-                    self._set_problem("the panel is not polling; check the line, address and baud")
-                elif self.online:
-                    self._set_problem(None)
-                    started = now
-                elif not secure and now - started > _SILENCE_SECONDS:
-                    self._set_problem("the panel has no secure channel; give it this reader's key")
-        finally:
-            device.set_command_callback(_ignore)
-            device.set_event_completion_callback(_ignore)
+                if frame:
+                    bus.send(protocol.repeat(frame) or self._answer(protocol, frame))
+                    self._heard_at = time.monotonic()
+                    installing = installing and self.installing  # libosdp leaves install mode once it has a key
+                self._judge_line(protocol.secure, started)
 
-    def _advance(self, read: _Read, device: Any, channel: _Channel, secure: bool) -> bool:
-        import osdp
+    def _pass_time(self) -> bool:
+        """True if the last reply holds a card that is now overdue."""
+        now = time.monotonic()
+        if self._install_until is not None and now > self._install_until:
+            self._end_install("not_stored" if self._key_was_lost else "timed_out")
+        self._delivery.see_tamper(self._tampered())
+        return self._delivery.expire(now)
 
-        if read.sent_as is not None and channel.exchanges > read.sent_as and secure:
-            self._reads.popleft()
-        elif time.monotonic() > read.deadline:
-            if read.submitted and not device.flush_events():  # or libosdp delivers it when the panel returns
-                return False
-            self._give_up()
-        elif secure and not read.submitted:
-            event = {"event": osdp.Event.CardRead, "reader_no": 0, "direction": 0, "format": osdp.CardFormat.Wiegand}
-            read.submitted = bool(device.submit_event(event | {"length": read.card.bits, "data": read.card.encoded()}))
+    def _answer(self, protocol: Protocol, frame: Frame) -> bytes:
+        news = None if self.installing else self._delivery.news()  # anybody can read what the default key hides
+        answer = protocol.answer(frame, news, self._tampered())
+        self._delivery.settle(answer, news)
+        if answer.confirms_last and not self.installing:
+            self._confirmed_at = time.monotonic()
+        return answer.reply
+
+    def _judge_line(self, secure: bool, started: float) -> None:
+        now = time.monotonic()
+        self.online = secure and now - self._confirmed_at < 1 and self._confirmed_at > started
+        if now - max(self._heard_at, started) > _SILENCE_SECONDS:
+            self._set_problem("the panel is not polling; check the line, address and baud")
+        elif self.online:
+            self._set_problem(None)
+        elif self.installing:
+            self._set_problem("install mode is on, so no card is sent; have the panel set its key")
+        elif now - max(self._confirmed_at, started) > _SILENCE_SECONDS:
+            no_key = "the panel has no secure channel; give it this reader's key, or run edgeiris pair-panel"
+            self._set_problem("the panel does not hear this reader; check the line" if secure else no_key)
+
+    def _take_key(self, key: bytes) -> bool:
+        """The key is on the disk before the panel hears that it was taken."""
+        if not self.installing or len(key) != 16 or key == _DEFAULT_KEY:
+            return False
+        try:
+            with folder_lock(self._home):  # or sealing the old key could put it back
+                write_key(self._home / KEY_NAME, key.hex().encode() + b"\n")
+        except OSError:
+            self._install_until = -math.inf
+            self._key_was_lost = True
+            return False
+        self._end_install("key_set")
         return True
 
-    def _sent(self, channel: _Channel) -> None:
-        if self._reads and self._reads[0].submitted:
-            self._reads[0].sent_as = channel.exchanges
-
-
-def _ignore(*_: object) -> None:
-    """Stands in for callbacks that would keep a finished session alive."""
+    def _end_install(self, outcome: str) -> None:
+        if self.installing:
+            self._events.append(Event("panel_pairing_ended", {"outcome": outcome}))
+            self.install_outcome, self._install_until = outcome, None

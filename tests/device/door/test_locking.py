@@ -21,7 +21,7 @@ from edgeiris_device.cli import main
 code = main(sys.argv[1:])
 print(code, *set(sys.modules) - before)
 """
-SLOW = {"numpy", "cv2", "pydantic", "cryptography", "argparse", "logging"}
+SLOW = {"numpy", "cv2", "pydantic", "cryptography", "argparse", "logging", "typing", "dataclasses"}
 
 
 @pytest.fixture
@@ -51,8 +51,16 @@ def test_nothing_slow_is_imported_after_a_kill_or_after_that(config, relay, home
         (home / "relay.json").write_text(read_config(file).relay.model_dump_json())
         for _ in range(2):
             said, code, *loaded = python(LOCK, "lock", "--config", file).stdout.split()
-            assert (said, code, (SLOW | {"typing", "dataclasses"}).intersection(loaded)) == ("locked", "0", set())
+            assert (said, code, SLOW.intersection(loaded)) == ("locked", "0", set())
         assert (told(relay, 3), (home / "relay.json").exists()) == ([False] * 3, False)
+
+
+def test_nothing_slow_is_imported_for_a_gpio_line(config, home, python, tmp_path):
+    (tmp_path / "chip").touch()
+    relay = read_config(config(type="gpio", chip=tmp_path / "chip", line=1)).relay
+    (home / "relay.json").write_text(relay.model_dump_json())
+    said, code, *loaded = python("import fcntl; fcntl.ioctl = lambda *given: given[2]" + LOCK, "lock").stdout.split()
+    assert (said, code, SLOW.intersection(loaded)) == ("locked", "0", set())
 
 
 @pytest.mark.parametrize(("unlocks_when", "level"), [("on", True), ("off", False)])

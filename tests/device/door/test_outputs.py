@@ -50,6 +50,14 @@ def test_a_board_that_drops_out_answers_its_exit_and_finishes_that_pulse(board, 
             assert wait_until(lambda: board.on and not outputs.health().faults, 10)
 
 
+def test_a_board_with_two_inputs_is_not_asked_for_more(board, tmp_path):
+    board.inputs = [False, True]
+    with closing(DoorOutputs(wired(board, tamper=on_board(2)), tmp_path)) as outputs:
+        assert wait_until(lambda: outputs.health().alarms == {"tamper"} and not outputs.health().faults, 10)
+        with pytest.raises(DeviceError, match="check that it has that input"):
+            outputs.reconfigure(wired(board, tamper=on_board(3)))
+
+
 def test_a_request_is_repeated_until_a_board_answers_however_slowly(board):
     with closing(ModbusConfig(type="modbus", port=board.port).open()) as relay:
         take, board.turnaround_seconds = board._take, 0.1

@@ -139,7 +139,8 @@ def test_modbus_against_pymodbus_through_a_cut_line(cable, modbus_board):
 
 def test_modbus_bytes_are_the_makers(cable):
     far = os.open(cable.ends[1], os.O_RDWR | os.O_NOCTTY)
-    echo = threading.Thread(target=lambda: [os.write(far, os.read(far, 8)) for _ in range(3)], daemon=True)
+    requests = (b"".join(os.read(far, 1) for _ in range(8)) for _ in range(3))
+    echo = threading.Thread(target=lambda: [os.write(far, request) for request in requests], daemon=True)
     echo.start()
     with closing(ModbusConfig(type="modbus", port=cable.ends[0], board="waveshare").open()) as board:
         board.switch(True)

@@ -1,4 +1,4 @@
-"""run, lock, camera, status and unlock."""
+"""run, lock, camera, status, unlock and pair-panel."""
 
 from pathlib import Path
 
@@ -19,3 +19,5 @@ def add_to(commands: Commands) -> None:
     until.add_argument("--once", action="store_true", help="stop after the first picture")
     add_command(commands, "status", "status.status", "show the daemon's back end, frame rate, door and faults")
     add_command(commands, "unlock", "door.unlock", "have the daemon open the door once")
+    pair = add_command(commands, "pair-panel", "door.pair_panel", "let an OSDP panel set this reader's key, once")
+    pair.add_argument("--seconds", type=positive, default=120, help="how long to wait for it (default: 120)")

@@ -22,7 +22,7 @@ def lock_once(settings: "Any") -> None:
     elif settings.type == "modbus":
         from edgeiris_device.hardware.drivers.modbus import ModbusRelay
 
-        relay = ModbusRelay(settings)
+        relay = ModbusRelay(settings, line_is_quiet=True)  # nobody has had the port since this process began
     else:
         from edgeiris_device.hardware.drivers.lcus import LcusRelay
 

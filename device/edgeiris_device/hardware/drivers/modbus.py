@@ -29,7 +29,8 @@ def with_crc(message: bytes) -> bytes:
 
 
 class ModbusRelay:
-    def __init__(self, config: "ModbusConfig", tries: int = _TRIES) -> None:
+    def __init__(self, config: "ModbusConfig", tries: int = _TRIES, line_is_quiet: bool = False) -> None:
+        self._line_is_quiet = line_is_quiet
         self._config = config
         self._tries = tries
         patience = _TURNAROUND_SECONDS + _EXCHANGE_BITS / config.baud
@@ -65,7 +66,9 @@ class ModbusRelay:
         address = self._config.address
         request = with_crc(struct.pack(">BBHH", address, function, register, value))
         sizes = {bytes([address, function]): reply_size, bytes([address, function | _REFUSED]): 5}
-        time.sleep(max(40 / self._config.baud, 0.002))  # 3.5 characters of silence start a frame
+        if not self._line_is_quiet:
+            time.sleep(max(40 / self._config.baud, 0.002))  # 3.5 characters of silence start a frame
+        self._line_is_quiet = False
         self._port.reset_input_buffer()
         heard = latest = b""
         for _ in range(self._tries):

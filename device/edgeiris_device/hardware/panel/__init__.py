@@ -1,0 +1,1 @@
+"""The line to an access panel, below `osdp.OsdpReader`."""
