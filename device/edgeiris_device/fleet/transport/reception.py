@@ -16,8 +16,8 @@ from edgeiris_device.fleet.approval import RECEPTION, REFUSED
 from edgeiris_device.fleet.replication.ledger import Ledger
 from edgeiris_device.fleet.transport.broker import JOIN, LARGEST_REQUEST, WELCOME
 from edgeiris_device.fleet.transport.connection import Connection
-from edgeiris_device.fleet.trust.identity import short_id
-from edgeiris_device.fleet.trust.invitation import current_number
+from edgeiris_device.fleet.trust.identity import FleetError, short_id
+from edgeiris_device.fleet.trust.invitation import current_number, reception_user
 from edgeiris_device.fleet.trust.roster import JoinRequest, Roster
 
 _log = logging.getLogger(__name__)
@@ -67,6 +67,8 @@ class Reception:
             self._number = number
             self._asking = {}
         login = replace(member.login, certificate=ledger.database.setting(RECEPTION))
+        if login.user != reception_user(member.id):
+            raise FleetError("this kiosk was paired again since it invited; run edgeiris fleet invite again")
         welcomed: set[str] = set()
         with closing(Connection(login, self._host, self._port, largest=LARGEST_REQUEST)) as connection:
             connection.publish(f"{WELCOME}/{member.id}", b"")  # to learn whether the broker knows this login
