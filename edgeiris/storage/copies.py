@@ -1,4 +1,4 @@
-"""The earlier galleries that an upgrade or a restore keeps in the home folder. Erasure reaches each of them."""
+"""The earlier galleries that upgrades, updates and restores keep in the home folder. Erasure reaches each."""
 
 import logging
 import secrets
@@ -14,6 +14,7 @@ from edgeiris.storage.witness import WITNESS_NAME
 from edgeiris.system.files import SPARE_BYTES, flush, folder_lock, need_room, scratch, sweep
 
 _BEFORE_UPGRADE, _BEFORE_RESTORE = "before-upgrade", "before-restore-"
+_BEFORE_UPDATE = "before-update-"  # then the build of the release that left it
 _INCOMING = "restoring"  # a whole restored state, on its way into place
 _OUTGOING = "replaced"  # inside that, until all that it replaces has been gathered
 _GALLERY_FILES = (f"{FILE_NAME}-shm", f"{FILE_NAME}-wal", FILE_NAME, WITNESS_NAME)
@@ -32,24 +33,38 @@ class Copies:
         """Inner ones first: a copy that somebody opened may have been upgraded, and so hold a copy itself."""
         found = (
             own
-            for kind in (_BEFORE_UPGRADE, f"{_BEFORE_RESTORE}*")
+            for kind in (_BEFORE_UPGRADE, f"{_BEFORE_RESTORE}*", f"{_BEFORE_UPDATE}*")
             for own in self._home.glob(f"{kind}/**/{FILE_NAME}")
         )
         return sorted((own.parent for own in found), reverse=True)
 
     def keep_before_upgrade(self) -> None:
         """Copy what is committed. Call it inside the upgrade's transaction, so that nothing comes between the two."""
-        with closing(Connection(self._home / FILE_NAME)) as committed, scratch(self._home) as draft:
-            need_room(self._home, committed.size() + SPARE_BYTES, "the copy that an upgrade keeps of the gallery")
-            committed.copy_to(draft / FILE_NAME)
-            flush(draft / FILE_NAME)
-            self.drop_before_upgrade()
-            draft.rename(self.before_upgrade)
-            flush(self._home)
+        self._keep(self.before_upgrade, 1, "the copy that an upgrade keeps of the gallery")
 
     def drop_before_upgrade(self) -> None:
-        if self.before_upgrade.exists():
-            shutil.rmtree(self.before_upgrade)
+        _drop(self.before_upgrade)
+
+    def before_update(self, build: str) -> Path:
+        return self._home / f"{_BEFORE_UPDATE}{build}"
+
+    def keep_before_update(self, build: str) -> None:
+        """Going back works on a copy of this copy, so there must be room for two."""
+        self._keep(self.before_update(build), 2, "the way back from an update")
+
+    def drop_before_updates(self, but: Collection[str]) -> None:
+        for folder in {*self._home.glob(f"{_BEFORE_UPDATE}*")} - {*map(self.before_update, but)}:
+            _drop(folder)
+
+    def _keep(self, folder: Path, room_for: int, purpose: str) -> None:
+        with closing(Connection(self._home / FILE_NAME)) as committed, scratch(self._home) as draft:
+            need_room(self._home, room_for * committed.size() + SPARE_BYTES, purpose)
+            committed.copy_to(draft / FILE_NAME)
+            flush(draft / FILE_NAME)
+            flush(draft)
+            _drop(folder)
+            draft.rename(folder)
+            flush(self._home)
 
     def wipe(self, erased: Collection[Erased]) -> None:
         self._visit(lambda sql: _erase_from(sql, erased))
@@ -84,6 +99,23 @@ class Copies:
             except StorageError as error:
                 _log.warning("%s; nobody can be erased from that copy, so it was deleted", error)
                 shutil.rmtree(folder)
+
+
+def _drop(folder: Path) -> None:
+    if folder.exists():
+        shutil.rmtree(folder)
+
+
+def census(folder: Path) -> tuple[set[Erased], int]:
+    """Each person and each eye that a gallery of any format holds, and the number of its last audit record."""
+    with closing(Connection(folder / FILE_NAME)) as sql, sql.reading():
+        held = sql.rows("SELECT id, NULL FROM people UNION SELECT person, side FROM crops")
+        return set(held), sql.value("SELECT max(number) FROM audit") or 0
+
+
+def duplicate(folder: Path, draft: Path) -> None:
+    with closing(Connection(folder / FILE_NAME)) as sql:
+        sql.copy_to(draft / FILE_NAME)
 
 
 def swap_in(draft: Path, home: Path) -> Path | None:

@@ -24,7 +24,8 @@ class Database:
     """Safe to share between threads. Opening upgrades an old gallery, and keeps a copy of it.
 
     With `create`, a folder that never had a gallery gets one. A gallery that has lost changes opens only for
-    `salvaging`, as a suspension or a revoked token may be among them.
+    `salvaging`, as a suspension or a revoked token may be among them. One of a later format opens only with
+    `any_format`, for reading what can be read of it.
     """
 
     def __init__(
@@ -34,6 +35,7 @@ class Database:
         *,
         create: bool = True,
         salvaging: bool = False,
+        any_format: bool = False,
     ) -> None:
         home, named_key = Path(folder), named_key_file(key_file)
         self.path = home / FILE_NAME
@@ -42,7 +44,7 @@ class Database:
         with OwnErrors(self.path), ExitStack() as undo:
             tidy(home)
             self.is_new = not self.path.exists() and self._create(create, own_key=named_key is None)
-            self.sql = undo.enter_context(closing(self._connect()))  # only for the repositories in this folder
+            self.sql = undo.enter_context(closing(self._connect(any_format)))  # only for this folder's repositories
             self.vault = key_record.unlock(self.sql, self.key_file)
             self._settings = Settings(self.sql, self.vault)
             self._upgrade()
@@ -76,6 +78,13 @@ class Database:
             if self.copies.all() and (erased := self.sql.rows("SELECT person, nullif(side, '') FROM erasures")):
                 self.copies.wipe(erased)
         self.sql.scrub()
+
+    def is_of_later_format(self) -> bool:
+        return self.sql.format() > migrations.FORMAT
+
+    def is_understood(self) -> bool:
+        """False if its format says that this release would misread it."""
+        return self.setting(migrations.OLDEST_READER) <= migrations.FORMAT
 
     def size(self) -> int:
         """Of a copy, in bytes."""
@@ -120,11 +129,11 @@ class Database:
             flush(home)
         return True
 
-    def _connect(self) -> Connection:
+    def _connect(self, any_format: bool) -> Connection:
         if self.path.stat().st_size:  # SQLite would take an empty file for a new one, and delete its log
             with ExitStack() as undo:
                 sql = undo.enter_context(closing(Connection(self.path)))
-                if not migrations.is_empty(sql):
+                if not migrations.is_empty(sql, any_format):
                     undo.pop_all()
                     return sql
         raise self._lost("is empty")
@@ -135,7 +144,7 @@ class Database:
         )
 
     def _upgrade(self) -> None:
-        if self.sql.format() == migrations.FORMAT:
+        if self.sql.format() >= migrations.FORMAT:
             return
         # Other openers wait on the folder, as the copy may take longer than SQLite would wait.
         with folder_lock(self.path.parent), self.writing():

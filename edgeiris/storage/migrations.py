@@ -2,6 +2,10 @@
 
 A new gallery takes every step, and an old one takes those that it lacks. A released step never changes: a change of
 format is a new step at the end. A device that is paired also gains the tables in `fleet/schema.py`.
+
+Going back from an update, an earlier release reads revocations out of a later format. A step that would make it
+misread them, as by keeping one in a new place, must set `OLDEST_READER` to its own number. No step may change the
+witness file, or the columns that `copies.py` reads.
 """
 
 import json
@@ -11,9 +15,10 @@ from edgeiris.errors import GalleryError
 from edgeiris.storage.cards import Cards
 from edgeiris.storage.connection import Connection
 from edgeiris.storage.keys import Vault
-from edgeiris.storage.settings import AUDIT_SPAN, Settings
+from edgeiris.storage.settings import AUDIT_SPAN, Setting, Settings
 
 _APPLICATION_ID = 0x45495253  # "EIRS"
+OLDEST_READER = Setting[int]("oldest-reader", 1)  # the format of the earliest release that reads this gallery rightly
 
 # Every column called `sealed` is encrypted. Crop numbers only rise, and `removals` lists those that went, so that
 # another process catches up by reading only what changed.
@@ -68,14 +73,14 @@ MIGRATIONS: tuple[Callable[[Connection, Vault], None], ...] = (_create_tables, _
 FORMAT = len(MIGRATIONS)
 
 
-def is_empty(sql: Connection) -> bool:
-    """Raises if the file is another program's, or a newer release's."""
+def is_empty(sql: Connection, any_format: bool = False) -> bool:
+    """Raises if the file is another program's or, without `any_format`, a newer release's."""
     with sql.reading():
         if not sql.value("SELECT 1 FROM sqlite_master LIMIT 1"):
             return True
         if sql.value("PRAGMA application_id") != _APPLICATION_ID:
             raise GalleryError(f"{sql.path}: not an edgeiris gallery; choose another folder")
-        if (stored := _stored_format(sql)) > FORMAT:
+        if (stored := _stored_format(sql)) > FORMAT and not any_format:
             raise GalleryError(f"{sql.path}: format {stored} is newer than this release's {FORMAT}; upgrade edgeiris")
     return False
 

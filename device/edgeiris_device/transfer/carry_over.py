@@ -32,15 +32,20 @@ from edgeiris_device.transfer.replaced import LINEAGE, Replaced
 _AT_ONCE = 100  # change records in memory
 
 
-def carry_over(restored: Database, replaced: Replaced | None, made: float) -> tuple[list[str], bool]:
-    """`made` is the backup's time. Returns a phrase for each thing that was kept, and whether that is all."""
+def carry_over(
+    restored: Database, replaced: Replaced | None, made: float, enrolments: bool = False
+) -> tuple[list[str], bool]:
+    """`made` is the backup's time. With `enrolments`, the later ones come too.
+
+    Returns a phrase for each thing that was kept, and whether that is all.
+    """
     if Site(restored).fleet_role():
         Ledger(restored).collect_all()  # so that the backup's unsent changes count as the old ones that they are
     now = max(time.time(), made)
     kept, continuous = [], False
     if replaced:
         carrying = _Carrying(restored, replaced)
-        kept = carrying.run()
+        kept = carrying.run(enrolments)
         continuous = carrying.follows and not replaced.unread
     with restored.writing():
         if not continuous:
@@ -71,13 +76,16 @@ class _Carrying:
         self._merged = False  # the fleet's records have brought all that they hold
         self._kept: list[str] = []
 
-    def run(self) -> list[str]:
+    def run(self, enrolments: bool) -> list[str]:
         with self._database.writing():
             erasures = [*self._replaced.erasures, *self._carry_audit_log()]
         self._merge_records()
         with self._database.writing():
             self._carry_erasures(list(dict.fromkeys(erasures)))
             self._carry_rules()
+            if enrolments and self._same_gallery and self._replaced.understood and not self._is_door:
+                enrolled = sum(map(self._carry_enrolment, self._replaced.people.values()))
+                self._kept += [f"the later enrolments of {enrolled:,}"] * bool(enrolled)
             for person in self._replaced.people.values():
                 self._carry_person(person)
             for twin in self._replaced.twins:
@@ -132,7 +140,7 @@ class _Carrying:
             if not (person := self._people.listed(person_id)) or (side and not self._needs(person_id)):
                 continue
             images = {crops.sound_picture(entry) for entry in crops.of(person_id) if entry.side == side}
-            if side and images <= self._replaced.pictures(person_id):  # it was enrolled again before the backup
+            if side and images.issubset(self._replaced.pictures(person_id)):  # enrolled again before the backup
                 continue
             with self._site.here_only() if self._is_door else self._database.writing():
                 self._people.delete(person_id, side)
@@ -151,6 +159,27 @@ class _Carrying:
             self._zone = self._site.zone()
             self._audit.change("rules")
             self._kept.append("the later zone, holidays and groups, each open only in the hours of both")
+
+    def _carry_enrolment(self, newer: Person) -> bool:
+        """True if they have gained an image. Those that a fleet's records hold have come with them."""
+        person = self._people.listed(newer.id)
+        known = person and all(count <= person.eyes.get(side, 0) for side, count in newer.eyes.items())
+        if known or DAMAGED in newer.details or self._erasures.has(newer.id) or not self._needs(newer.id):
+            return False
+        if not person:
+            self._put_later(newer)
+        crops = Crops(self._database)
+        held = {crops.sound_picture(entry) for entry in crops.of(newer.id)}
+        later = {picture: side for picture, side in self._replaced.pictures(newer.id).items() if picture not in held}
+        for picture, side in later.items():
+            crops.add(newer.id, side, picture)
+        return bool(later)
+
+    def _put_later(self, newer: Person) -> str:
+        """Returns the name that they have here."""
+        name = told_apart(newer.name, newer.id) if self._people.id_named(newer.name) else newer.name
+        self._people.put(replace(newer, name=name))
+        return name
 
     def _carry_person(self, newer: Person) -> None:
         """`newer` is as the replaced gallery had them."""
@@ -199,8 +228,7 @@ class _Carrying:
         limited |= any(self._erasures.has(newer.id, side) for side in ("left", "right"))
         erased = self._erasures.has(newer.id)
         if limited and related and self._needs(newer.id) and not (self._is_door or erased or DAMAGED in newer.details):
-            name = told_apart(newer.name, newer.id) if self._people.id_named(newer.name) else newer.name
-            self._people.put(replace(newer, name=name))
+            name = self._put_later(newer)
             self._audit.change("edited", person=newer.id, fields=sorted(newer.details))
             self._kept.append(f"the record of {name!r}, who was enrolled later, without their eyes")
 

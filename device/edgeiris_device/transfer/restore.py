@@ -6,17 +6,17 @@ from datetime import datetime
 from pathlib import Path
 
 from edgeiris.bundle.home import Home
-from edgeiris.errors import EdgeIrisError, GalleryError
+from edgeiris.errors import EdgeIrisError
 from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.copies import tidy
-from edgeiris.storage.database import Database, has_had_gallery
+from edgeiris.storage.database import Database
 from edgeiris.storage.people import People
 from edgeiris.system.parallel import Progress
 from edgeiris_device.access.site import Site
 from edgeiris_device.daemon.systemd import only_daemon
 from edgeiris_device.transfer.carry_over import carry_over
 from edgeiris_device.transfer.draft import drafted, put_in_place
-from edgeiris_device.transfer.replaced import Replaced
+from edgeiris_device.transfer.replaced import open_replaced
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ def restore(
     with only_daemon(folder), ExitStack() as unpacked:
         tidy(folder)
         with ExitStack() as opened:
-            replaced, problem = _replaced(folder, key_file, opened)
+            replaced, problem = open_replaced(folder, key_file, opened)
             if not replace and (problem or (replaced and (replaced.people or replaced.unread))):
                 raise EdgeIrisError(f"{folder}: holds a gallery; add --replace to set it aside")
             draft = unpacked.enter_context(drafted(path, recovery_key, folder, key_file, progress))
@@ -53,13 +53,3 @@ def restore(
             people = People(database).count()
             AuditLog(database).change("restored", kept=len(kept), complete=complete)
         return Restored(people, put_in_place(draft, folder), kept, warnings)
-
-
-def _replaced(folder: Path, key_file: Path | None, opened: ExitStack) -> tuple[Replaced | None, str | None]:
-    """The gallery that is here, or why it does not open. Neither, on a blank device."""
-    if not has_had_gallery(folder):
-        return None, None
-    try:
-        return Replaced(opened.enter_context(closing(Database(folder, key_file, create=False, salvaging=True)))), None
-    except GalleryError as error:
-        return None, str(error).split("; ")[0]

@@ -3,7 +3,6 @@
 import argparse
 from typing import Any
 
-import edgeiris
 from edgeiris_device.cli.arguments import (
     accounts,
     audit,
@@ -18,6 +17,7 @@ from edgeiris_device.cli.arguments import (
     restore,
     soak,
     transfer,
+    update,
     upkeep,
 )
 from edgeiris_device.cli.arguments.shared import SHARED
@@ -35,6 +35,7 @@ _IN_THE_HELP = (
     model,
     doctor,
     upkeep,
+    update,
     bench,
     soak,
 )
@@ -44,7 +45,9 @@ class _ShowVersion(argparse.Action):
     """Unlike argparse's own, it looks the version up only when asked, which spares every other command the time."""
 
     def __call__(self, parser: argparse.ArgumentParser, *_: Any, **__: Any) -> None:
-        print(parser.prog, edgeiris.__version__)
+        from edgeiris_device.update.releases import running
+
+        print(parser.prog, running())
         parser.exit()
 
 
