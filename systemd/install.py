@@ -130,7 +130,7 @@ def _place(root: Path, name: str, text: str | None) -> bool:
     folder = _PLACES[Path(name).suffix]
     file = _inside(root, folder) / name
     wanted = {_inside(root, f"{folder}/{target}.wants") / name for target in _wanted_by(name, text or "")}
-    stale = {*file.parent.glob(f"*.wants/{name}")} - wanted
+    stale = {wants / name for wants in file.parent.glob("*.wants") if (wants / name).is_symlink()} - wanted
     changed = text is not None and _put(file, text.encode())
     for link in wanted:
         changed |= _link(link, f"/{folder}/{name}")

@@ -18,6 +18,7 @@ _BEFORE_UPDATE = "before-update-"  # then the build of the release that left it
 _INCOMING = "restoring"  # a whole restored state, on its way into place
 _OUTGOING = "replaced"  # inside that, until all that it replaces has been gathered
 _GALLERY_FILES = (f"{FILE_NAME}-shm", f"{FILE_NAME}-wal", FILE_NAME, WITNESS_NAME)
+_NONCE = "substr(CAST(sealed AS BLOB), 1, 12)"  # tells one stored image from every other, with no key
 _log = logging.getLogger(__name__)
 
 Erased = tuple[str, str | None]  # a person's id, and a side if only that eye went
@@ -66,8 +67,12 @@ class Copies:
             draft.rename(folder)
             flush(self._home)
 
-    def wipe(self, erased: Collection[Erased]) -> None:
-        self._visit(lambda sql: _erase_from(sql, erased))
+    def wipe(self, live: Connection) -> None:
+        """Take out whatever the live gallery has erased. An eye that was enrolled again keeps its new images."""
+        erased = live.rows("SELECT person, nullif(side, '') FROM erasures")
+        again = {nonce for (nonce,) in live.rows(f"SELECT {_NONCE} FROM erasures JOIN crops USING (person, side)")}
+        if erased:
+            self._visit(lambda sql: _erase_from(sql, erased, again))
 
     def catch_up(self, erased: Collection[Erased]) -> None:
         """Finish an erasure that a kill cut short. As nothing is newly erased, a damaged copy stays."""
@@ -159,17 +164,24 @@ def _finish_swap(home: Path) -> Path | None:
     return aside
 
 
-def _erase_from(sql: Connection, erased: Collection[Erased]) -> None:
+def _erase_from(sql: Connection, erased: Collection[Erased], spared: Collection[bytes] = ()) -> None:
     """It needs no key, and knows only what every format has. The copy's own triggers wipe its fleet records."""
     held = {key for (key,) in sql.rows("SELECT id FROM people")}
     if not (erased := [(key, side) for key, side in erased if key in held]):
         return
     with sql.writing():
-        door = sql.value("SELECT 1 FROM sqlite_master WHERE name = 'fleet'") and sql.value("SELECT door FROM fleet")
+        in_fleet = sql.value("SELECT 1 FROM sqlite_master WHERE name = 'fleet'")
+        door = in_fleet and sql.value("SELECT door FROM fleet")
         if door:  # which refuses local changes
             sql.execute("UPDATE fleet SET door = 0")
         sql.execute_many("DELETE FROM people WHERE id = ?", [(key,) for key, side in erased if not side])
-        sql.execute_many("DELETE FROM crops WHERE person = ? AND side = ?", [own for own in erased if own[1]])
+        unsent = in_fleet and sql.value("SELECT max(rowid) FROM touched")
+        query = f"SELECT id, {_NONCE} FROM crops WHERE person = ? AND side = ?"
+        crops = [(crop,) for eye in erased if eye[1] for crop, nonce in sql.rows(query, *eye) if nonce not in spared]
+        sql.execute_many("DELETE FROM crops WHERE id = ?", crops)
+        if in_fleet and sql.path.parent.name.startswith(_BEFORE_UPDATE):
+            # Going back brings the erasure's own record. A second, later one would take the eye's new images too.
+            sql.execute("DELETE FROM touched WHERE rowid > ?", unsent or 0)
         if door:
             sql.execute("DELETE FROM touched")
             sql.execute("UPDATE fleet SET door = 1")

@@ -75,8 +75,8 @@ class Database:
         """Wipe what was just erased from wherever else it lies on this device."""
         with self.sql.own_errors:
             tidy(self.path.parent)
-            if self.copies.all() and (erased := self.sql.rows("SELECT person, nullif(side, '') FROM erasures")):
-                self.copies.wipe(erased)
+            if self.copies.all():
+                self.copies.wipe(self.sql)
         self.sql.scrub()
 
     def is_of_later_format(self) -> bool:

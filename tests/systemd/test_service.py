@@ -82,3 +82,24 @@ def test_wheels_for_another_machine_and_an_image_with_keys_are_refused(image):
     (image / "var/lib/edgeiris/gallery.key").touch()
     assert "every clone would share" in install(image).stderr
     assert not (image / "etc").exists()
+
+
+@as_root
+def test_units_are_installed_by_pattern_and_enabled_by_their_own_lines(image, tmp_path):
+    folder = shutil.copytree(FOLDER, tmp_path / "systemd")
+    (folder / "edgeiris-a.path").write_text("[Install]\nWantedBy=paths.target basic.target\n")
+    (folder / "edgeiris-b@.service").write_text("[Install]\nWantedBy=paths.target\n")
+    (folder / "edgeiris-c.timer").write_text("")
+    (tmp_path / "key.pub").write_bytes(b"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5 made on Windows\r\n")
+    (tmp_path / "key").write_text("-----BEGIN OPENSSH PRIVATE KEY-----\n")
+    wheel(tmp_path / "wheels", "native", "cp310-cp310-manylinux_2_28_aarch64")
+    command = sys.executable, folder / "install.py", "--wheels", tmp_path / "wheels", "--root", image, "--signer"
+    assert "name the .pub file" in run(*command, tmp_path / "key").stderr
+    assert run(*command, tmp_path / "key.pub").returncode == 0
+    units = image / "etc/systemd/system"
+    assert {str(path.relative_to(units)) for path in units.rglob("edgeiris-[abc][.@]*")} == {
+        *("edgeiris-a.path", "edgeiris-b@.service", "edgeiris-c.timer"),
+        *("paths.target.wants/edgeiris-a.path", "basic.target.wants/edgeiris-a.path"),
+    }
+    assert (image / "etc/edgeiris/allowed-signers").read_bytes().endswith(b"made on Windows\n")
+    assert (image / "opt/edgeiris/current/compiled").exists() == (sys.version_info[:2] == (3, 10))

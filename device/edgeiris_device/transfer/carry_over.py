@@ -243,7 +243,10 @@ class _Carrying:
         for subject, pending in self._replaced.unsent.items() if self._same_site and not self._is_door else ():
             if pending.stamp and (subject == SITE or self._people.listed(subject) or self._erasures.has(subject)):
                 limits = pending.insisted & {*LIMITS, *SITE_FIELDS}  # the rest would lift a hold
-                LocalChanges(self._database).adopt(subject, replace(pending, insisted=limits))
+                eyes = pending.erased_eyes
+                if self._same_gallery and not self._erasures.has(subject):  # an eye that was only lost is back now
+                    eyes = frozenset(side for side in eyes if self._erasures.has(subject, side))
+                LocalChanges(self._database).adopt(subject, replace(pending, insisted=limits, erased_eyes=eyes))
 
     def _carry_accounts(self) -> None:
         if not self._same_gallery:

@@ -16,6 +16,7 @@ import pytest
 from edgeiris.errors import EdgeIrisError
 from edgeiris.storage import migrations
 from edgeiris.storage.database import Database
+from edgeiris.storage.settings import Settings
 from edgeiris_device.cli.commands import update as command
 from edgeiris_device.daemon.status import FleetStatus, Status
 from edgeiris_device.update import gallery, request, system, trial, watch
@@ -77,6 +78,20 @@ def well(seconds, **changes):
     return Status(**{"backend": "cpu", "frames": 1 + int(30 * seconds), "fleet": fleet} | changes)
 
 
+def crashing(seconds):
+    raise SystemExit
+
+
+def adding(sql, vault):
+    sql.execute("CREATE TABLE badges (person TEXT)")
+    sql.execute("ALTER TABLE people ADD COLUMN colour TEXT GENERATED ALWAYS AS ('') VIRTUAL")
+
+
+def moving(sql, vault):
+    sql.execute("CREATE TABLE suspensions (person TEXT)")
+    Settings(sql, vault).put(migrations.OLDEST_READER, migrations.FORMAT)
+
+
 class Terminal:
     """Release 1.0 is installed and healthy. The others behave as `daemon`, `migration` and `meanwhile` say."""
 
@@ -84,6 +99,7 @@ class Terminal:
         self.releases, self.root = Releases(root), root
         self.now = self.started = 0.0
         self.runs, self.running, self.unit_is_busy = 0, "1.0", False
+        self.old_daemon = well
         self.daemon = well  # seconds since it started -> its status, or None; raises SystemExit to crash
         self.migration = None
         self.meanwhile = None  # is given the gallery once, while the new release has it
@@ -146,7 +162,9 @@ class Terminal:
             with self.gallery() as device:
                 work(device)
         try:
-            status = self.running and (well if self.running == "1.0" else self.daemon)(self.now - self.started)
+            status = self.running and (self.old_daemon if self.running == "1.0" else self.daemon)(
+                self.now - self.started
+            )
         except SystemExit:
             status, self.started, self.runs = None, self.now, self.runs + 1
         if not status:

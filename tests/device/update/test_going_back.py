@@ -6,29 +6,13 @@ from itertools import count
 
 import pytest
 
-from edgeiris.storage import migrations
 from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.copies import census
 from edgeiris.storage.damage import damage_in
-from edgeiris.storage.settings import Settings
 from edgeiris_device.access import accounts
 from edgeiris_device.access.accounts import Accounts
-from tests.device.update.rig import PowerCut
+from tests.device.update.rig import PowerCut, adding, crashing, moving
 from tests.library.storage.raw import raw
-
-
-def crashing(seconds):
-    raise SystemExit
-
-
-def adding(sql, vault):
-    sql.execute("CREATE TABLE badges (person TEXT)")
-    sql.execute("ALTER TABLE people ADD COLUMN colour TEXT GENERATED ALWAYS AS ('') VIRTUAL")
-
-
-def moving(sql, vault):
-    sql.execute("CREATE TABLE suspensions (person TEXT)")
-    Settings(sql, vault).put(migrations.OLDEST_READER, migrations.FORMAT)
 
 
 def changes(device):
