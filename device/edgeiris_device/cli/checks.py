@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
@@ -25,17 +25,15 @@ from edgeiris.synthetic import capture
 from edgeiris.system.files import SPARE_BYTES
 from edgeiris_device.access.site import Site
 from edgeiris_device.cli import camera_reports
-from edgeiris_device.cli.finding import Finding
+from edgeiris_device.cli.credentials import only_service_has_gallery_key
+from edgeiris_device.cli.door_checks import examine_alarms, examine_board, examine_door
+from edgeiris_device.cli.finding import Finding, checked
 from edgeiris_device.cli.site_checks import examine_site
 from edgeiris_device.cli.storage_checks import examine_storage
 from edgeiris_device.config.terminal import Config, read_config
 from edgeiris_device.config.web import WebConfig
 from edgeiris_device.daemon.control import read_status
-from edgeiris_device.door.wiring import Wiring
 from edgeiris_device.hardware.cameras.picture import BLURRED, UPSIDE_DOWN
-from edgeiris_device.hardware.gpio import GpioInput
-from edgeiris_device.hardware.inputs import InputsConfig
-from edgeiris_device.hardware.serial_port import LINE_ERRORS, open_port
 from edgeiris_device.kiosk.camera_report import seem_upside_down
 from edgeiris_device.settings import DeviceError
 
@@ -53,7 +51,7 @@ def examine(home: Home, key_file: Path | None, config_file: Path | None) -> Iter
             yield Finding("config", "fail", str(error))
     with ExitStack() as stack:
         best = stack.enter_context(Recognizer("classic"))
-        yield _checked("classic", partial(_tells_eyes_apart, best))
+        yield checked("classic", partial(_tells_eyes_apart, best))
         try:
             bundle = Bundle.load(home.bundle_folder())
             cpu = stack.enter_context(Recognizer("cpu", home=home.folder, bundle=bundle))
@@ -67,15 +65,8 @@ def examine(home: Home, key_file: Path | None, config_file: Path | None) -> Iter
             yield from _tensorrt(home, bundle, cpu, config)
             best = cpu
         yield from _gallery(home, key_file, best)
-        yield _checked("disk", partial(_disk, home))
+        yield checked("disk", partial(_disk, home))
         yield from _hardware(home, config, best)
-
-
-def _checked(part: str, check: Callable[[], str]) -> Finding:
-    try:
-        return Finding(part, "ok", check())
-    except (EdgeIrisError, *LINE_ERRORS) as error:
-        return Finding(part, "fail", str(error))
 
 
 def _tensorrt(home: Home, bundle: Bundle, cpu: Recognizer, config: Config | None) -> Iterator[Finding]:
@@ -88,7 +79,7 @@ def _tensorrt(home: Home, bundle: Bundle, cpu: Recognizer, config: Config | None
         return
     with gpu:
         yield Finding("tensorrt", "ok", f"{precision} engines passed the self-test on {nvidia.gpu_name()}")
-        yield _checked("agreement", partial(_agreement, cpu, gpu))
+        yield checked("agreement", partial(_agreement, cpu, gpu))
 
 
 def _tells_eyes_apart(recognizer: Recognizer) -> str:
@@ -118,12 +109,16 @@ def _gallery(home: Home, key_file: Path | None, recognizer: Recognizer) -> Itera
     if not has_had_gallery(home.folder):
         yield Finding("gallery", "ok", f"none yet in {home.folder}; it is made on first use")
         return
+    running = read_status(home.folder)
+    if only_service_has_gallery_key(home.folder, key_file, bool(running and running.backend)):
+        yield Finding("gallery", "note", "only the service has its key; to check it, name a copy with --key-file")
+        return
     try:
         with Gallery(home.folder, recognizer, key_file=key_file) as gallery:
             if damage := damage_in(gallery.database):
                 yield from (Finding("gallery", "fail", problem) for problem in damage)
             else:
-                yield _checked("gallery", partial(_usable, gallery))
+                yield checked("gallery", partial(_usable, gallery))
             yield from examine_storage(gallery.database)
             yield from examine_site(Site(gallery.database))
     except (EdgeIrisError, OSError) as error:
@@ -157,19 +152,16 @@ def _hardware(home: Home, config: Config | None, recognizer: Recognizer) -> Iter
         yield Finding("daemon", "ok", f"running, so it holds the hardware; the door is {running.door}")
         yield from (Finding(part, "fail", problem) for part, problem in running.faults.items())
         if running.backend and "camera" not in running.faults:
-            yield _checked("camera", partial(_camera, camera_reports.from_daemon(home.folder)))
+            yield checked("camera", partial(_camera, camera_reports.from_daemon(home.folder)))
+        yield from examine_alarms(running.alarms)
+    if config:
+        yield from examine_board(config)
     if running or not config:
         return
-    yield _checked("camera", partial(_camera, camera_reports.from_camera(config, recognizer)))
-    if config.relay:
-        yield _checked("relay", partial(_wiring, config, InputsConfig()))
-    for name, wire in config.inputs.wired().items():
-        own = config.model_copy(update={"relay": None}) if isinstance(wire, GpioInput) else config
-        yield _checked(f"inputs.{name}", partial(_wiring, own, InputsConfig(**{name: wire})))
-    if config.osdp:
-        yield _checked("osdp", partial(_osdp, config))
+    yield checked("camera", partial(_camera, camera_reports.from_camera(config, recognizer)))
+    yield from examine_door(config)
     if config.web:
-        yield _checked("web", partial(_web, config.web))
+        yield checked("web", partial(_web, config.web))
 
 
 def _camera(source: camera_reports.Reports) -> str:
@@ -189,24 +181,7 @@ def _camera(source: camera_reports.Reports) -> str:
     return f"{reports[-1].width}×{reports[-1].height}; exposure {best.exposure.text}; {seen}"
 
 
-def _wiring(config: Config, inputs: InputsConfig) -> str:
-    with closing(Wiring(config.relay, inputs)) as wiring:
-        wiring.lock_or_raise()
-        values = wiring.read()
-    if problems := wiring.health().faults:
-        raise DeviceError("; ".join(problems.values()))
-    return ", ".join("active" if getattr(values, name) else "at rest" for name in inputs.wired()) or "told to lock"
-
-
 def _web(config: WebConfig) -> str:
     listener, url = config.listen()
     listener.close()
     return f"{url} can be served"
-
-
-def _osdp(config: Config) -> str:
-    assert config.osdp
-    if config.osdp.key_file:
-        config.osdp.key(Path())
-    open_port("osdp.port", config.osdp.port, config.osdp.baud, timeout=0).close()
-    return "the port opens; edgeiris status shows whether the panel polls"

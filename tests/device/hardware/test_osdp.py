@@ -13,6 +13,7 @@ from subprocess import PIPE
 import pytest
 
 from edgeiris.bundle.home import Home
+from edgeiris.storage.keys import is_sealed
 from edgeiris_device.config.terminal import Config
 from edgeiris_device.daemon.control import read_status
 from edgeiris_device.daemon.loop import Daemon
@@ -23,6 +24,7 @@ from edgeiris_device.hardware.osdp import OsdpConfig, OsdpReader, serial_number
 from edgeiris_device.hardware.panel.frames import split
 from edgeiris_device.hardware.wiegand import Card
 from edgeiris_device.simulation.soak.rig import wait_until
+from tests.systemd.test_sealing import needs_swtpm, software_tpm
 
 PANEL = Path(sys.prefix, "osdp-panel")
 pytestmark = pytest.mark.skipif(
@@ -205,6 +207,16 @@ def test_a_panel_sets_its_key_only_while_an_administrator_lets_it(cable, home, g
     assert [record.get("outcome", record.get("seconds")) for record in records] == [1, "timed_out", 120, "key_set"]
     with linked(cable, home, "5a" * 16) as (reader, _):
         assert wait_until(lambda: reader.online, 20)
+
+
+@needs_swtpm
+def test_the_panels_key_is_sealed_like_any_other(cable, home, tmp_path, monkeypatch):
+    with software_tpm(tmp_path / "tpm") as device:
+        monkeypatch.setenv("EDGEIRIS_TPM", device)
+        with linked(cable, home, "5a" * 16) as (reader, _):
+            reader.install(60, lambda: None)
+            assert wait_until(lambda: reader.online, 30)
+        assert (is_sealed(home / "osdp.key"), OsdpConfig(port=".").key(home).hex()) == (True, "5a" * 16)
 
 
 def test_no_card_goes_under_the_default_key_which_ends_with_install_mode(cable, home):
