@@ -141,7 +141,8 @@ def test_a_door_with_no_relay_sends_the_card_of_whoever_has_one(cable, home, gal
     )
 
 
-def test_a_card_whose_reply_is_lost_is_sent_again(cable, home):
+def test_a_handshake_and_a_card_outlast_the_loss_of_their_replies(cable, home):
+    cable.loses = lambda side, data: side == 0 and cable.heard[0].count(data) == 1
     with linked(cable, home) as (reader, panel):
         assert wait_until(lambda: reader.online, 20)
         lost = []
@@ -240,15 +241,16 @@ def test_each_card_arrives_once_or_is_recorded_on_a_shared_line_that_loses_repli
     ours, second = (OsdpConfig(port=cable.ends[end], baud=baud, address=end) for end in (0, 2))
     cards = {record: Card(26, 1, record) for record in range(200)}
     with (
-        closing(Panel(cable, ours.key(home).hex(), addresses=(0, 2))) as panel,
+        closing(Panel(cable, ours.key(home).hex(), addresses=())) as panel,
         closing(OsdpReader(ours, home)) as reader,
         closing(OsdpReader(second, home)),
     ):
         for first in range(0, 200, 20):
-            for address in (0, 2):
-                before = len(panel.heard("secure", address))
+            before = {address: len(panel.heard("secure", address)) for address in (2, 0)}
+            for address in before:
                 panel.order("connect", address)
-                assert wait_until(lambda at=address, n=before: len(panel.heard("secure", at)) > n, 20), "no handshake"
+            for address, count in before.items():
+                assert wait_until(lambda at=address, n=count: len(panel.heard("secure", at)) > n, 20), "no handshake"
             assert wait_until(lambda: reader.online, 20)
             for record in range(first, first + 20):
                 reader.present(cards[record], record, time.monotonic())

@@ -56,7 +56,7 @@ class Protocol:
         self._last: Frame | None = None
         self._last_reply = b""
         flags = [osdp.LibFlag.EnforceSecure] + [osdp.LibFlag.InstallMode] * bool(take_key)
-        release = bytes(int(part) for part in edgeiris.__version__.split(".")[:3] if part.isdecimal())
+        release = bytes(min(int(part), 255) for part in str(edgeiris.__version__).split(".")[:3] if part.isdecimal())
         identity = osdp.PdId(1, 1, _VENDOR, serial, int.from_bytes(release.ljust(3, b"\0"), "big"))
         info = osdp.PDInfo(address, self._channel, key, "edgeiris", flags, identity)
         kinds = (osdp.Capability.CardDataFormat, osdp.Capability.LEDControl, osdp.Capability.AudibleControl)
