@@ -27,10 +27,6 @@ class ConfigError(EdgeIrisError):
     pass
 
 
-class DeviceError(EdgeIrisError):
-    """A camera, relay, input or panel line does not work."""
-
-
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
@@ -67,14 +63,14 @@ Settings = TypeVar("Settings", bound=Section)
 
 
 def read_settings(kind: type[Settings], path: Path) -> Settings:
-    table = _read_toml(path)
+    table = read_toml(path)
     try:
         return kind.model_validate(table, context={"folder": path.absolute().parent})
     except ValidationError as error:
         raise ConfigError(f"{path}: {explain(error.errors()[0], table)}") from None
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
         with path.open(encoding="utf-8-sig") as file:
             text = file.read(_LARGEST + 1)

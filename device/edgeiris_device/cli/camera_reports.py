@@ -11,9 +11,9 @@ from edgeiris_device.daemon.control import NoDaemon, ask
 from edgeiris_device.decision.loaded import Model
 from edgeiris_device.decision.view import Watcher
 from edgeiris_device.hardware.cameras.live import FIRST_FRAME_SECONDS
+from edgeiris_device.hardware.errors import DeviceError
 from edgeiris_device.kiosk.camera_check import CameraCheck
 from edgeiris_device.kiosk.camera_report import CameraReport
-from edgeiris_device.settings import DeviceError
 
 Reports = Generator[CameraReport, None, None]
 _PERIOD = 0.1  # seconds

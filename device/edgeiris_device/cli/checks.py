@@ -34,8 +34,8 @@ from edgeiris_device.config.terminal import Config, read_config
 from edgeiris_device.config.web import WebConfig
 from edgeiris_device.daemon.control import read_status
 from edgeiris_device.hardware.cameras.picture import BLURRED, UPSIDE_DOWN
+from edgeiris_device.hardware.errors import DeviceError
 from edgeiris_device.kiosk.camera_report import seem_upside_down
-from edgeiris_device.settings import DeviceError
 
 _WATCH_SECONDS = 2.0
 _MOST_DRIFT = 0.02  # of a score, between back ends; the self-test is the strict check

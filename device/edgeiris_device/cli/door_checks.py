@@ -13,12 +13,11 @@ from edgeiris_device.config.terminal import Config
 from edgeiris_device.door.wiring import Wiring
 from edgeiris_device.hardware import usb_serial
 from edgeiris_device.hardware.drivers.gpio import is_on_tegra
-from edgeiris_device.hardware.errors import LINE_ERRORS
+from edgeiris_device.hardware.errors import LINE_ERRORS, DeviceError
 from edgeiris_device.hardware.gpio import GpioInput, GpioPin
 from edgeiris_device.hardware.inputs import InputsConfig
 from edgeiris_device.hardware.osdp import OsdpConfig
 from edgeiris_device.hardware.serial_port import open_port
-from edgeiris_device.settings import DeviceError
 
 _WATCH_SECONDS = 0.5  # for each input
 _MOST_CHANGES = 2  # in that time, which is one use of it
@@ -88,7 +87,7 @@ def _input(config: Config, name: str) -> Finding:
     if changes > _MOST_CHANGES:
         return Finding(part, "fail", _UNSTEADY)
     if active:
-        return Finding(part, "fail" if name == "exit" and not wire.holds else "note", _ACTIVE[name])
+        return Finding(part, "fail" if name == "exit" else "note", _ACTIVE[name])
     return Finding(part, "ok", "at rest")
 
 

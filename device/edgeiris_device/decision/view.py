@@ -13,7 +13,7 @@ from edgeiris_device.decision.trace import Trace
 from edgeiris_device.decision.tracker import Sighting, Tracker, track, wait
 from edgeiris_device.hardware.cameras.dimming import Answer
 from edgeiris_device.hardware.cameras.frames import Camera, Frame
-from edgeiris_device.settings import DeviceError
+from edgeiris_device.hardware.errors import DeviceError
 
 
 @dataclass(frozen=True)

@@ -160,7 +160,7 @@ class DoorController:
             for name in wiring.names
             if name not in wiring.unread
         }
-        inputs = noise.sifted(self._signals, now, wiring.unread, wiring.exit_holds)
+        inputs = noise.sifted(self._signals, wiring.unread)
         if not self._contact_was_read and "contact" not in wiring.unread:
             self._contact_was_read = True
             self._door = as_found(self._door, now, inputs)
@@ -175,7 +175,7 @@ class DoorController:
         self._checked_at = time.monotonic()
 
     def _note_health(self) -> None:
-        alarms = self._door.alarms | noise.alarms(self._signals, time.monotonic(), self._wiring.exit_holds)
+        alarms = self._door.alarms | noise.alarms(self._signals, time.monotonic())
         self._health = self._health.then(Health(self._wiring.health().faults, alarms))
 
     def _tell(self, door: Door, now: float, granted: bool) -> None:

@@ -1,4 +1,4 @@
-"""Keep an input that sticks or chatters from working the lock. Pure functions of the readings and the time."""
+"""Keep an input that chatters from working the lock, and report one that sticks. These functions are pure."""
 
 import math
 from collections.abc import Collection, Mapping
@@ -12,7 +12,7 @@ _STEADY_SECONDS = 0.5  # for which an input that chatters must keep a level, to 
 _MOSTLY = 2 / 3  # an exit that chatters, and is active for this share of the time, looks pressed without being so
 _REST_SECONDS = 0.25  # a shorter release does not end a press
 _REST_IN_CHATTER_SECONDS = 5.0
-_FOUND_SECONDS = 1.0  # for which an exit counts if it is active at its first reading
+_FOUND_SECONDS = 1.0  # after which an exit that is active at its first reading counts as stuck
 
 
 @dataclass(frozen=True)
@@ -50,18 +50,13 @@ def followed(signal: Signal | None, now: float, read: bool, flickered: bool, unl
     return replace(signal, believed=False, stuck_at=math.inf if rested else signal.stuck_at)
 
 
-def sifted(signals: Mapping[str, Signal], now: float, unread: Collection[str], exit_holds: bool) -> Inputs:
+def sifted(signals: Mapping[str, Signal], unread: Collection[str]) -> Inputs:
     """An input that cannot be read keeps its value, except that a dead exit button does not hold the door."""
     values = {name: signal.believed for name, signal in signals.items()}
-    if "exit" in unread or (_exit_is_stuck(signals, now) and not exit_holds):
-        values["exit"] = False
-    return Inputs(**values)
+    return Inputs(**values | ({"exit": False} if "exit" in unread else {}))
 
 
-def alarms(signals: Mapping[str, Signal], now: float, exit_holds: bool) -> frozenset[str]:
-    stuck = _exit_is_stuck(signals, now) and not exit_holds
+def alarms(signals: Mapping[str, Signal], now: float) -> frozenset[str]:
+    """A stuck exit goes on holding the door: it may be a fire alarm's contact, or somebody's only way out."""
+    stuck = "exit" in signals and now >= signals["exit"].stuck_at
     return frozenset([f"{name}_chatters" for name in signals if signals[name].chatters] + ["exit_stuck"] * stuck)
-
-
-def _exit_is_stuck(signals: Mapping[str, Signal], now: float) -> bool:
-    return "exit" in signals and now >= signals["exit"].stuck_at

@@ -12,6 +12,7 @@ from edgeiris_device.door import last_relay, locking
 from edgeiris_device.door.controller import DoorController
 from edgeiris_device.door.state import Timing
 from edgeiris_device.door.wiring import Wiring
+from edgeiris_device.hardware.errors import DeviceError
 from edgeiris_device.hardware.gpio import GpioInput
 from edgeiris_device.hardware.inputs import InputsConfig
 from edgeiris_device.hardware.osdp import OsdpReader
@@ -19,7 +20,6 @@ from edgeiris_device.hardware.relays.modbus import ModbusConfig
 from edgeiris_device.hardware.relays.relay import DELIVERY_SECONDS
 from edgeiris_device.hardware.wiegand import Card
 from edgeiris_device.health import Event, Health, drain
-from edgeiris_device.settings import DeviceError
 
 _RECEIPT_SECONDS = DELIVERY_SECONDS + 1
 _LOANS = 5

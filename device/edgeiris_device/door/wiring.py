@@ -7,13 +7,12 @@ from dataclasses import asdict
 
 from edgeiris_device.door.state import Inputs
 from edgeiris_device.hardware.drivers.modbus import ModbusRelay
-from edgeiris_device.hardware.errors import LINE_ERRORS
+from edgeiris_device.hardware.errors import LINE_ERRORS, DeviceError
 from edgeiris_device.hardware.gpio import GpioInput, Line
 from edgeiris_device.hardware.inputs import InputsConfig
 from edgeiris_device.hardware.relays.modbus import ModbusInput
 from edgeiris_device.hardware.relays.relay import Relay, RelayConfig
 from edgeiris_device.health import Health
-from edgeiris_device.settings import DeviceError
 
 _CONFIRMATIONS, _CONFIRMATION_SECONDS = 4, 0.004  # a change must outlast half a cycle of mains hum
 
@@ -22,7 +21,6 @@ class Wiring:
     def __init__(self, relay: RelayConfig | None, inputs: InputsConfig) -> None:
         self.locked = False  # the relay took its last command, which was to lock
         self.flickered: set[str] = set()  # the lines whose last reading did not last
-        self.exit_holds = bool(inputs.exit and inputs.exit.holds)
         self._config = relay
         self._on_gpio = {name: wire for name, wire in inputs.wired().items() if isinstance(wire, GpioInput)}
         self._on_board = {name: wire for name, wire in inputs.wired().items() if isinstance(wire, ModbusInput)}

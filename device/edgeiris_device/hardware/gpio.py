@@ -8,8 +8,9 @@ from pydantic import Field
 
 from edgeiris_device.hardware.drivers.gpio import Line as Line
 from edgeiris_device.hardware.drivers.gpio import is_on_tegra
+from edgeiris_device.hardware.errors import DeviceError
 from edgeiris_device.hardware.relays.relay import RelayConfig
-from edgeiris_device.settings import DeviceError, Section
+from edgeiris_device.settings import Section
 
 
 class GpioPin(Section):
@@ -28,7 +29,6 @@ class GpioPin(Section):
 class GpioInput(GpioPin):
     type: Literal["gpio"]
     pull: Literal["up", "down", "none"] | None = None  # default: as the board has it
-    holds: bool = False  # an exit switch that is meant to keep the door unlocked for however long it is active
 
     def open(self, unlocks: bool = False) -> Line:
         """A Jetson's driver takes any `pull` and sets none. A line that `unlocks` must be known to have a resistor."""

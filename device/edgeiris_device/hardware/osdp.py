@@ -15,7 +15,7 @@ from pydantic import Field
 from edgeiris.errors import GalleryError
 from edgeiris.storage.keys import unsealed, write_key, write_new_key
 from edgeiris.system.files import folder_lock, replacing
-from edgeiris_device.hardware.errors import LINE_ERRORS
+from edgeiris_device.hardware.errors import LINE_ERRORS, DeviceError
 from edgeiris_device.hardware.panel.delivery import Delivery, Read
 from edgeiris_device.hardware.panel.frames import Bus, Frame
 from edgeiris_device.hardware.panel.protocol import Protocol
@@ -23,7 +23,7 @@ from edgeiris_device.hardware.relays.relay import DELIVERY_SECONDS
 from edgeiris_device.hardware.serial_port import open_port
 from edgeiris_device.hardware.wiegand import Card
 from edgeiris_device.health import MOST_WAITING, Event, Health, drain
-from edgeiris_device.settings import DeviceError, RelativePath, Section
+from edgeiris_device.settings import RelativePath, Section
 
 KEY_NAME = "osdp.key"
 SERIAL_NAME = "osdp.serial"

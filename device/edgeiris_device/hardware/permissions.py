@@ -2,18 +2,18 @@
 
 import os
 
-from edgeiris_device.hardware import errors
+from edgeiris_device.hardware.errors import DeviceError
 
 
 def check_device(key: str, path: str | os.PathLike[str], usual_group: str) -> None:
     if not os.path.exists(path):
-        raise errors.DeviceError(f"{key}: {path} does not exist; plug the device in, or correct the path")
+        raise DeviceError(f"{key}: {path} does not exist; plug the device in, or correct the path")
     if os.access(path, os.R_OK | os.W_OK):
         return
     try:
         os.close(os.open(path, os.O_RDWR | os.O_NONBLOCK | os.O_NOCTTY))  # only this tells one refusal from the other
     except OSError as error:
-        raise errors.DeviceError(f"{key}: {path} {_refusal(error, os.stat(path).st_gid, usual_group)}") from None
+        raise DeviceError(f"{key}: {path} {_refusal(error, os.stat(path).st_gid, usual_group)}") from None
 
 
 def _refusal(error: OSError, gid: int, usual_group: str) -> str:

@@ -4,8 +4,8 @@ import os
 
 import serial
 
-from edgeiris_device.hardware import errors
 from edgeiris_device.hardware.errors import LINE_ERRORS as LINE_ERRORS
+from edgeiris_device.hardware.errors import DeviceError
 from edgeiris_device.hardware.permissions import check_device
 
 
@@ -15,4 +15,4 @@ def open_port(key: str, port: str | os.PathLike[str], baud: int, timeout: float,
         return serial.Serial(str(port), baud, parity=parity, timeout=timeout, write_timeout=0.5, exclusive=True)
     except (*LINE_ERRORS, ValueError) as error:
         cause = "another program is using it" if "exclusively" in str(error) else error
-        raise errors.DeviceError(f"{key}: cannot open {port}: {cause}") from None
+        raise DeviceError(f"{key}: cannot open {port}: {cause}") from None

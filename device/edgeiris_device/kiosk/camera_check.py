@@ -14,10 +14,10 @@ from edgeiris_device.decision.view import View
 from edgeiris_device.hardware.cameras.exposure import Metering, iris_level
 from edgeiris_device.hardware.cameras.frames import Camera, Frame
 from edgeiris_device.hardware.cameras.picture import Picture, measure, step
+from edgeiris_device.hardware.errors import DeviceError
 from edgeiris_device.health import Health
 from edgeiris_device.kiosk.camera_report import CameraReport, report_on
 from edgeiris_device.kiosk.preview import preview
-from edgeiris_device.settings import DeviceError
 
 _WATCHED_SECONDS = 2.0  # after a report was asked for
 _IDLE_SPACING = 0.4  # seconds between checks of a sound picture with nobody in it

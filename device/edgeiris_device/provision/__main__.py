@@ -10,7 +10,6 @@ from edgeiris_device.provision.provisioner import Provisioner
 _ROUND_SECONDS = 3.0
 
 provisioner = Provisioner(Path("/"), grp.getgrnam("edgeiris").gr_gid, lambda command: subprocess.run(command.split()))
-release = Path(__file__).resolve()
-while Path(__file__).resolve() == release:  # after an update, systemd starts the new release's in its place
+while True:
     provisioner.step(time.monotonic())
     time.sleep(_ROUND_SECONDS)

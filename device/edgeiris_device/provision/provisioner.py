@@ -53,8 +53,7 @@ class Provisioner:
 
     def _follow(self, config: Config, status: Status | None, now: float) -> None:
         if config != self._allowed_for or now - self._allowed_at > _LOOK_UP_SECONDS:
-            # The first time, too: an earlier run may have been killed before it told systemd.
-            if allowance.allow(self._root, config) or not self._allowed_for:
+            if allowance.allow(self._root, config):
                 self._run("systemctl daemon-reload")
             self._allowed_for = config
             self._allowed_at = now

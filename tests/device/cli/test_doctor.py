@@ -20,7 +20,7 @@ from edgeiris_device.daemon.loop import Daemon
 from edgeiris_device.hardware import permissions, usb_serial
 from edgeiris_device.hardware.cameras.frames import Mounting
 from edgeiris_device.hardware.cameras.replay import Replay
-from edgeiris_device.settings import DeviceError
+from edgeiris_device.hardware.errors import DeviceError
 from edgeiris_device.simulation.soak.cast import Cast
 from edgeiris_device.simulation.soak.rig import wait_until
 from tests.device.daemon.rig import CONFIG

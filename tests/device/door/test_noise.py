@@ -10,37 +10,38 @@ from edgeiris_device.config.terminal import Config
 from edgeiris_device.door import noise
 from edgeiris_device.door.outputs import DoorOutputs
 from edgeiris_device.door.state import Door, Timing, step
-from edgeiris_device.settings import DeviceError
+from edgeiris_device.hardware.errors import DeviceError
 from edgeiris_device.simulation.soak.rig import wait_until
 
 
-def play(level, seconds, name="exit", holds=False):
+def play(level, seconds, name="exit"):
     """Gives the times at which the door was unlocked, and the alarms of each moment."""
     signal, door, unlocked, alarms = None, Door(), [], []
     for now in (tick / 40 for tick in range(40 * seconds)):
         signal = noise.followed(signal, now, level(now), False, name == "exit")
-        door = step(door, now, noise.sifted({name: signal}, now, [], holds), False, Timing(3, 30))
+        door = step(door, now, noise.sifted({name: signal}, []), False, Timing(3, 30))
         unlocked += [now] * door.unlocked(now)
-        alarms.append(door.alarms | noise.alarms({name: signal}, now, holds))
+        alarms.append(door.alarms | noise.alarms({name: signal}, now))
     return unlocked, alarms
 
 
-def test_a_stuck_button_lets_the_door_lock_and_works_again_once_released():
-    unlocked, alarms = play(lambda now: 1 < now < 100 or 102 < now < 102.1, 110)
-    assert not [now for now in unlocked if 34.1 < now < 102] and {2, 33, 103} <= set(unlocked)
-    assert (alarms[40 * 99], alarms[-1]) == ({"exit_stuck"}, set())
+def test_a_stuck_button_is_an_alarm_and_never_blocks_the_way_out():
+    unlocked, alarms = play(lambda now: 1 < now < 100, 110)
+    assert {2, 33, 99} <= set(unlocked) and unlocked[-1] < 103.1
+    assert (alarms[40 * 29], alarms[40 * 99], alarms[-1]) == (set(), {"exit_stuck"}, set())
 
 
-def test_one_that_is_active_from_the_start_gives_one_pulse():
+def test_one_that_is_active_from_the_start_is_an_alarm_at_once():
     unlocked, alarms = play(lambda now: True, 60)
-    assert (unlocked[0], unlocked[-1] < 4.1, alarms[-1]) == (0, True, {"exit_stuck"})
+    assert (len(unlocked), alarms[40 * 2]) == (40 * 60, {"exit_stuck"})
 
 
-def test_a_switch_that_is_meant_to_hold_the_door_does():
-    assert len(play(lambda now: True, 60, holds=True)[0]) == 40 * 60
+def test_a_stuck_button_with_dropouts_is_an_alarm_too():
+    draw = random.Random(1)
+    assert play(lambda now: now > 0 and draw.random() < 0.98, 120)[1][-1] == {"exit_stuck"}
 
 
-@pytest.mark.parametrize("active_share", [0.1, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99])
+@pytest.mark.parametrize("active_share", [0.1, 0.5, 0.7, 0.8, 0.9])
 def test_noise_does_not_keep_the_door_unlocked(active_share):
     draw = random.Random(1)
     unlocked, alarms = play(lambda now: now > 0 and draw.random() < active_share, 120)

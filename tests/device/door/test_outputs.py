@@ -7,8 +7,8 @@ import pytest
 
 from edgeiris_device.config.terminal import Config
 from edgeiris_device.door.outputs import DoorOutputs
+from edgeiris_device.hardware.errors import DeviceError
 from edgeiris_device.hardware.relays.modbus import ModbusConfig
-from edgeiris_device.settings import DeviceError
 from edgeiris_device.simulation.soak.rig import wait_until
 from edgeiris_device.simulation.virtual_modbus import VirtualModbusBoard
 

@@ -16,8 +16,8 @@ from edgeiris_device.hardware.cameras.command import CommandConfig
 from edgeiris_device.hardware.cameras.frames import Mounting
 from edgeiris_device.hardware.cameras.replay import Replay
 from edgeiris_device.hardware.cameras.v4l2 import V4l2Config
+from edgeiris_device.hardware.errors import DeviceError
 from edgeiris_device.health import Health, changes
-from edgeiris_device.settings import DeviceError
 from edgeiris_device.simulation.soak.rig import wait_until
 from tests.standins.videodev import StandInDriver, refusal
 

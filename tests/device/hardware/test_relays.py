@@ -12,13 +12,13 @@ from edgeiris import EdgeIrisError
 from edgeiris_device.door.controller import DoorController
 from edgeiris_device.door.state import Timing
 from edgeiris_device.door.wiring import Wiring
+from edgeiris_device.hardware.errors import DeviceError
 from edgeiris_device.hardware.gpio import GpioRelayConfig
 from edgeiris_device.hardware.inputs import InputsConfig
 from edgeiris_device.hardware.relays.lcus import LcusConfig
 from edgeiris_device.hardware.relays.modbus import ModbusConfig
 from edgeiris_device.hardware.wiegand import Card
 from edgeiris_device.health import Health, changes
-from edgeiris_device.settings import DeviceError
 from edgeiris_device.simulation.soak.rig import wait_until
 
 

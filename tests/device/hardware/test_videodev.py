@@ -18,7 +18,7 @@ import videodev2 as v4l2
 from edgeiris_device.hardware.cameras import v4l2 as camera_module
 from edgeiris_device.hardware.cameras import videodev
 from edgeiris_device.hardware.cameras.v4l2 import V4l2Config
-from edgeiris_device.settings import DeviceError
+from edgeiris_device.hardware.errors import DeviceError
 from tests.standins.videodev import StandInDriver, refusal
 
 GREY = cv2.resize(np.random.default_rng(0).integers(256, size=(30, 47), dtype=np.uint8), (752, 480))

@@ -7,7 +7,7 @@ from typing import Any
 
 from edgeiris_device.cli.support.redaction import HIDDEN, redacted
 from edgeiris_device.config.terminal import Config, read_config
-from edgeiris_device.settings import ConfigError, _read_toml
+from edgeiris_device.settings import ConfigError, read_toml
 
 Schema = dict[str, Any]
 _WHOLE = ("/", "127.", "0.", "::")  # how a whole path begins, or an address that is every machine's
@@ -17,7 +17,7 @@ def describe_config(path: Path) -> dict[str, object]:
     """One that is wrong is shown as far as it parses. Comments never are."""
     about: dict[str, object] = {"file": redacted(path.absolute()), "problem": None}
     try:
-        about["settings"] = _table(_read_toml(path), _forms())
+        about["settings"] = _table(read_toml(path), _forms())
         read_config(path)
     except ConfigError as error:
         about["problem"] = redacted(error)

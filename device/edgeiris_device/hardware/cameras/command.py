@@ -16,7 +16,8 @@ from pydantic import Field, model_validator
 from edgeiris.arrays import Array, Image
 from edgeiris_device.hardware.cameras import pixels
 from edgeiris_device.hardware.cameras.live import FIRST_FRAME_SECONDS, STALL_SECONDS, LiveConfig
-from edgeiris_device.settings import DeviceError, WrongKey
+from edgeiris_device.hardware.errors import DeviceError
+from edgeiris_device.settings import WrongKey
 
 _PIPE_BYTES = 1 << 19  # over a VGA frame, so that each takes one read
 _DESCRIPTOR = "{fd}"  # in an argument, it stands for the number of a descriptor that carries nothing but the frames

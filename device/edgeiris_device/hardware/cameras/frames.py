@@ -11,8 +11,9 @@ from pydantic import Field, model_validator
 from edgeiris.arrays import Array, Image
 from edgeiris_device.hardware.cameras.dimming import Answer, Challenge
 from edgeiris_device.hardware.cameras.exposure import Metering
+from edgeiris_device.hardware.errors import DeviceError
 from edgeiris_device.health import Health
-from edgeiris_device.settings import DeviceError, Section
+from edgeiris_device.settings import Section
 
 _REMEMBERED = 8192  # frames
 

@@ -14,9 +14,9 @@ from edgeiris.arrays import Array
 from edgeiris_device.hardware.cameras import dimming, glances
 from edgeiris_device.hardware.cameras.dimming import MOST_LAG, Answer, Challenge, Dimming
 from edgeiris_device.hardware.cameras.glances import Brightness, Glance, Tally
+from edgeiris_device.hardware.errors import DeviceError
 from edgeiris_device.hardware.gpio import GpioPin, Line
 from edgeiris_device.health import Health
-from edgeiris_device.settings import DeviceError
 
 NOT_FOLLOWED = (
     "the picture does not darken when it is dimmed, so nobody enters; check its wire and camera.illuminator.active, "

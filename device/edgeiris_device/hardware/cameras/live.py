@@ -19,8 +19,9 @@ from edgeiris_device.hardware.cameras.exposure import Metering
 from edgeiris_device.hardware.cameras.frames import Camera, Frame, Mounting, Repeats
 from edgeiris_device.hardware.cameras.illuminator import Illuminator, IlluminatorConfig
 from edgeiris_device.hardware.cameras.picture import measure
+from edgeiris_device.hardware.errors import DeviceError
 from edgeiris_device.health import Health
-from edgeiris_device.settings import DeviceError, WrongKey
+from edgeiris_device.settings import WrongKey
 
 STALL_SECONDS = 2.0  # without a new picture
 FIRST_FRAME_SECONDS = 10.0

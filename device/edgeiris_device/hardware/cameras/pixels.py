@@ -8,7 +8,7 @@ import numpy as np
 from edgeiris.arrays import Array, Image
 from edgeiris.formats.colour import SAMPLES, is_colour
 from edgeiris.formats.images import to_eight_bits
-from edgeiris_device.settings import DeviceError
+from edgeiris_device.hardware.errors import DeviceError
 
 Format = Literal["GREY", "Y10", "Y12", "Y16", "YUYV", "YUV420", "MJPEG"]
 

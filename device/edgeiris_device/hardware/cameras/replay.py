@@ -18,8 +18,9 @@ from edgeiris.formats.images import images_in, read_pixels
 from edgeiris_device.hardware.cameras.dimming import Challenge
 from edgeiris_device.hardware.cameras.exposure import Metering
 from edgeiris_device.hardware.cameras.frames import Frame, Mounting, Repeats
+from edgeiris_device.hardware.errors import DeviceError
 from edgeiris_device.health import Health
-from edgeiris_device.settings import DeviceError, RelativePath
+from edgeiris_device.settings import RelativePath
 
 _log = logging.getLogger(__name__)
 _FOLDER_FPS = 10.0

@@ -13,8 +13,8 @@ from edgeiris_device.hardware.cameras import exposure, pixels
 from edgeiris_device.hardware.cameras.exposure import Metering, Steering
 from edgeiris_device.hardware.cameras.live import STALL_SECONDS, LiveConfig
 from edgeiris_device.hardware.cameras.videodev import Control, VideoNode
+from edgeiris_device.hardware.errors import DeviceError
 from edgeiris_device.hardware.permissions import check_device
-from edgeiris_device.settings import DeviceError
 
 PROFILES = {"generic": {"width": 640, "height": 480}, "jpc1000": {"width": 320, "height": 240}}
 _FOURCC: dict[pixels.Format, str] = {  # in order of preference

@@ -7,7 +7,7 @@ import os
 import struct
 from fcntl import ioctl
 
-from edgeiris_device.hardware import errors
+from edgeiris_device.hardware.errors import DeviceError
 from edgeiris_device.hardware.permissions import check_device
 
 TYPE_CHECKING = False
@@ -60,4 +60,4 @@ def _ask_chip(pin: "GpioPin", call: int, given: bytes) -> bytes:
             return ioctl(chip, call, given)
     except OSError as error:
         problem = f"cannot claim line {pin.line} of {pin.chip} ({error.strerror}); see gpioinfo"
-        raise errors.DeviceError(problem) from None
+        raise DeviceError(problem) from None

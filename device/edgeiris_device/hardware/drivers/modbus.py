@@ -4,7 +4,7 @@ import math
 import struct
 import time
 
-from edgeiris_device.hardware import errors
+from edgeiris_device.hardware.errors import DeviceError
 from edgeiris_device.hardware.serial_port import open_port
 
 TYPE_CHECKING = False
@@ -41,7 +41,7 @@ class ModbusRelay:
         if for_seconds and self._config.board == "waveshare":
             coil, value = coil + (_TIMED_ON if on else _TIMED_OFF), math.ceil(round(for_seconds * 10, 3))
         if self._ask(_WRITE_COIL, coil, value, reply_size=8) != struct.pack(">HH", coil, value):
-            raise errors.DeviceError("relay: the board did not confirm the command; check relay.board")
+            raise DeviceError("relay: the board did not confirm the command; check relay.board")
 
     def inputs(self, count: int) -> list[bool]:
         """The first `count`, of at most eight. A board refuses a request for more than it has."""
@@ -58,7 +58,7 @@ class ModbusRelay:
         reply = self._exchange(function, register, value, reply_size)
         if reply[1] != function:
             fix = "check that it has that input" if function == _READ_INPUTS else "check the channel"
-            raise errors.DeviceError(f"relay: board {reply[0]} refused with Modbus exception {reply[2]}; {fix}")
+            raise DeviceError(f"relay: board {reply[0]} refused with Modbus exception {reply[2]}; {fix}")
         return reply[2:-2]
 
     def _exchange(self, function: int, register: int, value: int, reply_size: int) -> bytes:
@@ -78,7 +78,7 @@ class ModbusRelay:
             heard += latest
             if reply := _reply_in(heard, sizes):
                 return reply
-        raise errors.DeviceError(f"relay: no sound reply from board {address}; check the wiring, address and baud")
+        raise DeviceError(f"relay: no sound reply from board {address}; check the wiring, address and baud")
 
 
 def _reply_in(heard: bytes, sizes: dict[bytes, int]) -> bytes | None:

@@ -42,4 +42,3 @@ class ModbusInput(Section):
     type: Literal["modbus"]
     input: int = Field(ge=1, le=8)  # on the relay's board
     active: Literal["high", "low"] = "high"
-    holds: bool = False  # as for a GPIO input
