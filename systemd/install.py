@@ -93,11 +93,11 @@ def build(folder: Path, python: str, machine: str, release: Path) -> None:
 
 
 def activate(release: Path, root: Path) -> bool:
-    """Put a release's units, rules and users in place, and make it current. True if anything changed."""
+    """Make a release current, and put its units, rules and users in place. True if anything changed."""
     own = _placed(release)
     others = {name for other in release.parent.iterdir() for name in _placed(other)}
     on_trial = (release.parent / "trial").is_symlink()
-    changed = False
+    changed = _link(release.parent / "current", release.name)  # first, so that nothing below can bar going back
     for name in sorted(others):
         if on_trial and name.startswith(_UPDATER):  # the way back must not depend on what is being tried
             continue
@@ -105,7 +105,7 @@ def activate(release: Path, root: Path) -> bool:
     users = _inside(root, "etc/sysusers.d") / "edgeiris.conf"
     changed |= _put(users, (release / "systemd/edgeiris.sysusers").read_bytes())
     subprocess.run(["systemd-sysusers", f"--root={root}", users], check=True)
-    return _link(release.parent / "current", release.name) or changed
+    return changed
 
 
 def _own_files() -> list[Path]:

@@ -37,6 +37,7 @@ class Task:
     old_build: str
     kept: list[str]  # the builds that can still be gone back to
     why: str
+    config: str
 
     @property
     def key(self) -> Path:
@@ -71,7 +72,14 @@ def drop_copies(task: Task) -> None:
 
 
 def can_return(task: Task) -> None:
-    """Raises where `go_back` would have no gallery to give."""
+    """Raises where `go_back` would have no gallery to give, or this release's daemon could not start."""
+    from edgeiris_device.config.terminal import read_config  # it loads every kind of hardware
+
+    if Path(task.config).exists():
+        try:
+            read_config(Path(task.config))
+        except EdgeIrisError as error:
+            raise EdgeIrisError(f"{task.old_release} cannot read the config, so nothing was changed: {error}") from None
     read_key(task.key)
     if not task.copy:
         try:

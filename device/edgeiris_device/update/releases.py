@@ -36,8 +36,13 @@ class Releases:
         return self.root / "var/lib/edgeiris"
 
     @property
-    def settings(self) -> Path:
-        return self.root / "etc/edgeiris"
+    def config(self) -> Path:
+        """Until there is one, no daemon runs."""
+        return self.root / "etc/edgeiris/door.toml"
+
+    @property
+    def signers(self) -> Path:
+        return self.root / "etc/edgeiris/allowed-signers"
 
     def linked(self, name: str) -> Path | None:
         link = self.folder / name

@@ -8,7 +8,7 @@ from time import sleep
 
 from edgeiris.system.files import folder_lock
 from edgeiris_device.update import attempt as attempts
-from edgeiris_device.update import release_file, system
+from edgeiris_device.update import release_file, system, watch
 from edgeiris_device.update.attempt import Attempt
 from edgeiris_device.update.releases import Releases, UpdateError, is_older, name_of, version_of
 from edgeiris_device.update.trial import on_gallery
@@ -31,7 +31,7 @@ def update(releases: Releases, path: Path, asked: Attempt, older: bool, tell: Ca
         if releases.linked("trial"):
             raise UpdateError("an earlier update has not finished going back; run edgeiris update --rollback")
         with path.open("rb") as file:
-            manifest = release_file.read_manifest(file, releases.settings / "allowed-signers")
+            manifest = release_file.read_manifest(file, releases.signers)
             if (new := releases.folder / manifest.id) == old:
                 return Outcome(True, name_of(old), notes=["it was installed already"])
             if is_older(manifest.version, version_of(old)) and not older:
@@ -87,15 +87,16 @@ def _alone(releases: Releases) -> Iterator[None]:
 
 
 def _outcome(releases: Releases, wanted: Path, verb: str) -> Outcome:
-    failure = []
     with suppress(UpdateError):  # the links say how it went
         system.systemctl(verb, _UNIT)
     while system.is_busy(_UNIT):
         sleep(1)
     attempt, running = attempts.read(releases), releases.current()
+    troubles = []
     if releases.linked("trial"):
-        failure = ["going back is not finished; mend the cause, then run edgeiris update --rollback"]
-    elif running == wanted:
-        return Outcome(True, name_of(running), notes=attempt.notes)
+        troubles = ["going back is not finished; mend the cause, then run edgeiris update --rollback"]
+    elif releases.config.exists() and not attempt.build and not watch.once_loaded(releases):
+        troubles = ["its daemon has not loaded; see journalctl -u edgeiris"]
     why = f"{_UNIT} did not run; see journalctl -u {_UNIT}" if attempt.build else attempt.why
-    return Outcome(False, name_of(running), None if why == _ASKED and failure else why, attempt.notes + failure)
+    reached = running == wanted
+    return Outcome(reached and not troubles, name_of(running), None if reached else why, attempt.notes + troubles)

@@ -19,6 +19,7 @@ def on_gallery(releases: Releases, release: Path, step: str, old: Path, attempt:
     """Have `release` take a step of `gallery.py`. `old` is the release that the gallery's copy is for."""
     kept = [own.name for own in map(releases.linked, ("previous", "trial")) if own]
     given = asdict(attempt) | {"old_build": old.name, "old_release": name_of(old), "kept": kept}
+    given["config"] = str(releases.config)
     said = system.as_service(releases, release, "-m", "edgeiris_device.update.gallery", step, json.dumps(given))
     return list(json.loads(said.splitlines()[-1]))
 
@@ -33,12 +34,12 @@ def try_release(releases: Releases) -> None:
     attempts.write(releases, attempt)  # so that starting the unit again tries nothing
     try:
         on_gallery(releases, old, "keep", old, attempt)
-        before = watch.baseline(releases)
+        before = watch.once_loaded(releases) if system.is_busy(system.DAEMON) else None
         releases.begin_trial()
         system.systemctl("stop", system.DAEMON)
         system.activate(releases, new)
         system.start_services(new)
-        if (releases.settings / "door.toml").exists():  # without one no daemon runs, of either release
+        if releases.config.exists():
             watch.await_health(releases, before, attempt.within)
         on_gallery(releases, new, "confirm", old, attempt)
     except (UpdateError, OSError) as error:

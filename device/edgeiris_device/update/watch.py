@@ -18,12 +18,12 @@ _LOAD_SECONDS = 120
 _CRASH_LOOP = 3  # restarts
 
 
-def baseline(releases: Releases) -> Status | None:
-    """How the running daemon is doing. One that has only just started is given time to show it."""
+def once_loaded(releases: Releases) -> Status | None:
+    """How the daemon is doing. None if it has not loaded, even given time."""
     deadline = monotonic() + _LOAD_SECONDS
     while not ((status := _status(releases)) and status.get("backend")):
-        if monotonic() > deadline or not system.is_busy(system.DAEMON):
-            break
+        if monotonic() > deadline:
+            return None
         sleep(_LOOK_SECONDS)
     return status
 

@@ -9,6 +9,7 @@ import pytest
 from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.copies import census
 from edgeiris.storage.damage import damage_in
+from edgeiris.storage.keys import is_sealed, seal_in_place
 from edgeiris_device.access import accounts
 from edgeiris_device.access.accounts import Accounts
 from tests.device.update.rig import PowerCut, adding, crashing, moving
@@ -69,6 +70,20 @@ def test_accounts_tokens_and_lockdown_are_carried_out_of_a_later_format(terminal
     with terminal.gallery() as device:
         assert [own.name for own in Accounts(device.database).all()] == ["root"]
         assert not Accounts(device.database).tokens() and device.site.lockdown()
+
+
+def test_a_key_that_the_new_release_sealed_opens_the_copy_and_stays_sealed(terminal, made, cli, monkeypatch):
+    def seal(device):
+        monkeypatch.setenv("EDGEIRIS_TPM", os.devnull)
+        assert seal_in_place(device.database.key_file)
+        changes(device)
+
+    monkeypatch.setattr("edgeiris.storage.tpm.derive", lambda device, salt: salt[::-1])
+    terminal.migration, terminal.meanwhile, terminal.daemon = adding, seal, crashing
+    assert "changed its format" in cli("update", made.file)[1]
+    assert list(map(is_sealed, terminal.releases.home.rglob("*.key"))) == [True]
+    with terminal.gallery() as device:
+        assert_changed(device)
 
 
 def test_erasure_reaches_the_copy(terminal, made, cli):

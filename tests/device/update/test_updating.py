@@ -88,7 +88,7 @@ def test_no_signer_a_full_disk_and_a_second_update_are_refused(blank, made, cli,
     monkeypatch.setattr(shutil, "disk_usage", lambda folder: SimpleNamespace(free=50e6))
     assert "50 MB are free" in cli("update", made.file)[2]
     assert files(blank) == before
-    (blank.releases.settings / "allowed-signers").unlink()
+    blank.releases.signers.unlink()
     assert "--signer" in cli("update", made.file)[2]
 
 
@@ -126,6 +126,18 @@ def test_a_slow_start_and_the_old_releases_own_faults_are_no_reason_to_go_back(b
 
     blank.old_daemon, blank.daemon = ailing, lambda seconds: ailing(seconds) if seconds > 400 else None
     assert cli("update", made.file)[0] == 0
+
+
+def test_rollback_does_not_leave_a_dead_door_unmentioned(blank, made, cli):
+    cli("update", made.file)
+    config = blank.releases.config.read_text()
+    blank.releases.config.write_text(f"{config}\nonly_in_the_new_release = 1\n")
+    code, _, error = cli("update", "--rollback")
+    assert (code, blank.running) == (2, "2.0") and "only_in_the_new_release" in error
+    blank.releases.config.write_text(config)
+    blank.old_daemon = crashing
+    code, out, _ = cli("update", "--rollback")
+    assert code == 1 and "has not loaded" in out
 
 
 def test_rollback_ends_a_trial(blank, made, cli):

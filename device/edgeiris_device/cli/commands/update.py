@@ -1,4 +1,4 @@
-"""update. Exits 0 if it did as asked, 1 if the release was not kept, and 2 if it refused to begin."""
+"""update. Exits 0 if it did as asked, 1 if it did not, and 2 if it refused to begin."""
 
 import os
 from argparse import Namespace
