@@ -1,5 +1,6 @@
 """Import ONNX Runtime safely. Up to 1.23, the last for Python 3.10, it aborts on Arm with cores offline."""
 
+import os
 import platform
 import subprocess
 import sys
@@ -16,6 +17,7 @@ _PROBE_SECONDS = 120
 
 
 def import_onnxruntime() -> Any:
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or its recent builds report to their maker, under an id
     if "onnxruntime" not in sys.modules and (cores := _offline_cores()) and not _survives_import():
         raise BackendError(
             f"ONNX Runtime crashes on Arm while cores are offline ({cores}); bring them all online (on a Jetson, "
