@@ -39,6 +39,10 @@ class Copies:
         )
         return sorted((own.parent for own in found), reverse=True)
 
+    def set_aside(self) -> list[Path]:
+        """The galleries that were replaced, and so may hold what the live one never had."""
+        return sorted(self._home.glob(f"{_BEFORE_RESTORE}*"))
+
     def keep_before_upgrade(self) -> None:
         """Copy what is committed. Call it inside the upgrade's transaction, so that nothing comes between the two."""
         self._keep(self.before_upgrade, 1, "the copy that an upgrade keeps of the gallery")

@@ -94,7 +94,7 @@ class Site:
     def closed(self) -> str | None:
         """Why no eye opens this door, apart from a lockdown."""
         fix = "sync it with the site, or run edgeiris fleet vouch"
-        problem = f"restored from a backup that may lack a revocation, so it admits nobody by eye; {fix}"
+        problem = f"restored from a backup or a copy that may lack a revocation, so it admits nobody by eye; {fix}"
         return problem if self.restored() else None
 
     def vouch(self, event: str = "vouched") -> None:

@@ -57,7 +57,7 @@ def _losses(ledger: Ledger) -> list[str]:
     if held:
         names = ", ".join(map(repr, sorted(held)[:_MOST_NAMED])) + " and others" * (len(held) > _MOST_NAMED)
         losses += [f"only this device restricts {names}, who would get access back (see edgeiris fleet conflicts)"]
-    if set_aside := [folder.name for folder in database.copies.all() if folder != database.copies.before_upgrade]:
+    if set_aside := [folder.name for folder in database.copies.set_aside()]:
         losses += [f"the earlier galleries in {', '.join(set_aside)} would be deleted"]
     return losses
 

@@ -1,5 +1,6 @@
 """Keep a live camera running: hold only its newest frame, and reopen it when it goes, stalls or freezes."""
 
+import math
 import threading
 import time
 from abc import abstractmethod
@@ -25,6 +26,7 @@ from edgeiris_device.settings import WrongKey
 
 STALL_SECONDS = 2.0  # without a new picture
 FIRST_FRAME_SECONDS = 10.0
+_CATCH_UP_SECONDS = 0.5
 _STALE_SECONDS = 0.5  # an older frame no longer shows who is at the door
 _BACK_OFF = (0.25, 8.0)  # seconds before the first reopening, and at most
 _WARM_UP = 5  # frames dropped after opening: a driver's buffers may still hold an earlier visitor
@@ -104,6 +106,7 @@ class LiveCamera:
         self._metered_at = 0.0
         self._arrived, self._closing = threading.Condition(), threading.Event()
         self._expected_by = time.monotonic() + FIRST_FRAME_SECONDS
+        self._late_since = math.inf
         self._thread = threading.Thread(target=self._keep_open, name="edgeiris-camera", daemon=True)
         self._thread.start()
 
@@ -125,8 +128,11 @@ class LiveCamera:
             self._illuminator.challenge(challenge)
 
     def health(self) -> Health:
-        # The camera's thread may be stuck in the driver, and unable to say so.
-        overdue = "it has stalled; check its cable" if time.monotonic() > self._expected_by else None
+        # The camera's thread may be stuck in the driver, and unable to say so. It gets time to catch up first, as
+        # loading a library from a slow card holds up every thread.
+        now = time.monotonic()
+        self._late_since = min(self._late_since, now) if now > self._expected_by else math.inf
+        overdue = "it has stalled; check its cable" if now - self._late_since > _CATCH_UP_SECONDS else None
         stalled = Health.of("camera", "it is stopped while another is tried" if self.closed else overdue, barring=True)
         light = self._illuminator.health if self._illuminator else Health()
         return self._stream_health | self._decode_health | stalled | light
