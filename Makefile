@@ -3,7 +3,12 @@ PYTHON ?= python3
 TORCH ?= torch==2.13.0
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+IMAGES := build/image
+DEBIAN := $(IMAGES)/debian$(if $(SCREEN),-screen).tar
+SOURCES := pyproject.toml $(shell find edgeiris device export systemd -type f ! -name '*.pyc')
+export SETUP SIGNER SCREEN PYTHON
+
+.PHONY: demo test lint bench image fill test-image
 
 demo: .venv/.base
 	$(BIN)/edgeiris demo
@@ -22,6 +27,49 @@ lint: .venv/.dev
 bench: .venv/.dev .venv-open-iris/.ready .venv-faiss/.ready
 	$(BIN)/python -m tests.peers --open-iris .venv-open-iris/bin/python --faiss .venv-faiss/bin/python \
 		$(if $(PARTS),--parts $(PARTS))
+
+# These three need root; docs/image.md has their settings.
+image: $(DEBIAN) $(IMAGES)/wheels-3.11/target.json
+	image/build.sh $(DEBIAN) $(IMAGES)/wheels-3.11 $(IMAGES)/edgeiris.img
+
+fill: VERSION = $(patsubst python%,%,$(notdir $(shell readlink '$(ROOT)/usr/bin/python3')))
+fill:
+	@test -n '$(and $(ROOT),$(VERSION))' || { echo 'name a mounted root that has /usr/bin/python3: make fill ROOT=/mnt' >&2; exit 1; }
+	$(MAKE) $(IMAGES)/wheels-$(VERSION)/target.json
+	image/fill.sh '$(ROOT)' $(IMAGES)/wheels-$(VERSION)
+
+test-image: .venv/.dev $(IMAGES)/test.img $(IMAGES)/releases.img $(IMAGES)/python3.10/.ready
+	$(BIN)/pytest -v -rP --numprocesses 2 --dist loadfile $(or $(TESTS),tests/image)
+
+$(IMAGES)/debian.tar: image/debian.sh image/packages.txt
+$(IMAGES)/debian-screen.tar: image/debian.sh image/packages.txt image/packages-screen.txt
+$(IMAGES)/debian.tar $(IMAGES)/debian-screen.tar:
+	mkdir -p $(@D)
+	image/debian.sh $@ $(filter %.txt,$^)
+
+$(IMAGES)/wheels-%/target.json: $(SOURCES)
+	rm -rf $(@D)
+	$(PYTHON) systemd/release.py wheels --python $* --machine aarch64 $(@D)
+
+$(IMAGES)/test-key:
+	mkdir -p $(@D)
+	ssh-keygen -q -t ed25519 -N '' -C test -f $@
+
+$(IMAGES)/test.img: $(IMAGES)/debian-screen.tar $(IMAGES)/wheels-3.11/target.json $(IMAGES)/test-key \
+		$(shell find image -type f)
+	SETUP= SCREEN=1 SIGNER=$(IMAGES)/test-key.pub image/build.sh $< $(IMAGES)/wheels-3.11 $@
+
+$(IMAGES)/releases.img: $(IMAGES)/wheels-3.11/target.json $(IMAGES)/test-key tests/image/releases.py | .venv/.dev
+	$(BIN)/python -m tests.image.releases $(IMAGES)/wheels-3.11 $(IMAGES)/test-key $@
+
+# Debian has no Python 3.10, so JetPack's is stood in for by conda-forge's.
+$(IMAGES)/python3.10/.ready: $(IMAGES)/wheels-3.10/target.json | .venv/.dev
+	rm -rf $(@D)
+	micromamba create --yes --quiet --prefix $(abspath $(@D))/python --platform linux-aarch64 -c conda-forge python=3.10
+	$(BIN)/pip install --quiet --target $(@D)/packages --no-compile --no-warn-conflicts --only-binary :all: --python-version 3.10 \
+		$(foreach tag,2014 _2_24 _2_26 _2_27 _2_28,--platform manylinux$(tag)_aarch64) \
+		$(IMAGES)/wheels-3.10/*.whl pytest pytest-xdist hypothesis exceptiongroup
+	touch $@
 
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv

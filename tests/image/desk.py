@@ -1,0 +1,68 @@
+"""The rest of a site, on this machine: a kiosk's daemon and a real Mosquitto."""
+
+import json
+import os
+import subprocess
+import sys
+
+from tests.device.fleet.rig import MOSQUITTO
+from tests.image.board import BROKER, free_port, run
+
+KIOSK = """
+[camera]
+type = "command"
+command = ["sleep", "100000"]
+[model]
+backend = "cpu"
+[web]
+port = 0
+[fleet]
+broker = "127.0.0.1"
+port = {port}
+"""
+
+
+class Desk:
+    def __init__(self, folder):
+        self.folder, self.home, self.port = folder, folder / "kiosk", free_port()
+        self.authority = "--authority", folder / "authority"
+        self("fleet", "init", "--name", "Front desk", *self.authority)
+        hosts = "--host", BROKER, "--host", "127.0.0.1"
+        self("fleet", "broker", folder / "broker", *hosts, "--port", self.port, *self.authority)
+        self._config = folder / "broker/mosquitto.conf"
+        own_user = "user root\n" * (os.geteuid() == 0)  # or it becomes a user who cannot read this folder
+        self._config.write_text(
+            own_user + self._config.read_text().replace(f"{self.port}\n", f"{self.port} 127.0.0.1\n")
+        )
+        (folder / "kiosk.toml").write_text(KIOSK.format(port=self.port))
+        self._log = (folder / "desk.log").open("a")
+        self.start_broker()
+        command = self._command("run", "--config", folder / "kiosk.toml")
+        self._daemon = subprocess.Popen(command, stdout=self._log, stderr=self._log)
+
+    def __call__(self, *arguments):
+        """What the command prints, as objects."""
+        return [json.loads(line) for line in run(*self._command(*arguments), "--json").splitlines()]
+
+    def invitation(self, door_config):
+        (self.folder / "door.toml").write_text(door_config)
+        file = self.folder / "edgeiris.toml"
+        where = "--host", BROKER, "--port", self.port
+        self("fleet", "invite", file, *where, "--config", self.folder / "door.toml", *self.authority)
+        return file
+
+    def start_broker(self):
+        self._broker = subprocess.Popen([MOSQUITTO, "-c", self._config], stderr=self._log)
+
+    def stop_broker(self):
+        self._broker.terminate()
+        self._broker.wait()
+
+    def close(self):
+        self._daemon.terminate()
+        self._daemon.wait()
+        self.stop_broker()
+        self._log.close()
+
+    def _command(self, *arguments):
+        return [sys.executable, "-m", "edgeiris_device", "--home", str(self.home), *map(str, arguments)]

@@ -1,0 +1,102 @@
+"""One terminal's story, in order: from the bare image and a stick to a door of a site."""
+
+import re
+import subprocess
+from contextlib import closing
+
+import pytest
+
+from tests.image.board import BROKER, run, until
+from tests.image.conftest import door_config
+from tests.image.desk import Desk
+from tests.image.terminal import GRANTED, REFUSED, png
+
+
+@pytest.fixture(scope="module")
+def desk(tmp_path_factory):
+    with closing(Desk(tmp_path_factory.mktemp("desk"))) as opened:
+        (opened.folder / "ann.png").write_bytes(png(1))
+        opened("enroll", "ann", opened.folder / "ann.png", "--eye", "left")
+        yield opened
+
+
+@pytest.fixture(scope="module")
+def terminal(flash, desk):
+    board = flash(broker_port=desk.port)
+    board.power_on()
+    return board
+
+
+def plug_stick(terminal, text):
+    (stick := terminal.folder / "stick.img").unlink(missing_ok=True)
+    run("mkfs.vfat", "-C", stick, 8192)
+    run("mcopy", "-i", stick, "-", "::edgeiris.toml", input=text.encode())
+    terminal.plug_stick(stick)
+
+
+def note_on_stick(terminal):
+    command = ["mtype", "-i", terminal.folder / "stick.img", "::edgeiris-status.txt"]
+    return subprocess.run(command, capture_output=True, text=True).stdout
+
+
+def test_the_bare_image_asks_for_its_setup_file_and_lets_nobody_log_in(terminal):
+    until(lambda: "This terminal is not set up" in terminal.console(), 600)
+    assert terminal.boot_id() is None
+
+
+def test_a_mistake_in_the_file_is_named_on_the_console_and_on_the_stick(terminal):
+    plug_stick(terminal, door_config().replace("open_seconds", "open_second"))
+    until(lambda: "did you mean open_seconds" in terminal.console())
+    until(lambda: "did you mean open_seconds" in note_on_stick(terminal))
+    terminal.pull_stick()
+
+
+def test_it_shows_its_code_and_joins_once_that_is_approved(terminal, desk):
+    plug_stick(terminal, desk.invitation(door_config()).read_text())
+    code = until(lambda: re.search(r"with the code ([\w-]+)", terminal.console()))[1]
+    until(lambda: code in note_on_stick(terminal))
+    terminal.pull_stick()
+    until(lambda: desk("fleet", "waiting"))
+    desk("fleet", "approve", code, "--name", "North door", *desk.authority)
+    status = terminal.wait_for(lambda status: status["templates"] and status["fleet"]["up_to_date"])
+    assert set(status["faults"]) == {"camera", "relay"}
+
+
+def test_a_camera_and_a_relay_that_come_late_admit_a_member_and_refuse_a_stranger(terminal):
+    process = terminal.unit("MainPID")
+    terminal.plug_camera()
+    terminal.plug_relay()
+    assert terminal.visit(1) == GRANTED
+    assert terminal.visit(2) == REFUSED
+    assert terminal.unit("MainPID") == process
+    assert terminal.relay.garbage == 0
+
+
+def test_both_work_again_after_a_replug(terminal):
+    process = terminal.unit("MainPID")
+    for port in ("camera", "relay"):
+        terminal.unplug(port)
+        terminal.wait_for(lambda status, port=port: port in status["faults"])
+    terminal.plug_relay()
+    terminal.plug_camera()
+    assert terminal.visit(1) == GRANTED
+    assert terminal.unit("MainPID") == process
+
+
+def test_the_root_is_read_only_and_the_data_partition_fills_the_disk(terminal):
+    assert terminal.shell("findmnt -no OPTIONS /").startswith("ro,")
+    assert int(terminal.shell("findmnt -bno SIZE /var")) > 5 << 30
+    assert terminal.shell("systemctl --failed --no-legend") == ""
+
+
+def test_the_service_may_reach_its_broker_alone(terminal):
+    assert set(terminal.unit("IPAddressAllow").split()) == {"127.0.0.0/8", "::1/128", f"{BROKER}/32"}
+
+
+def test_a_stick_cannot_change_a_terminal_that_is_set_up(terminal):
+    before = terminal.shell("cat /etc/edgeiris/door.toml")
+    plug_stick(terminal, door_config().replace("[door]", 'unlocks_when = "off"\n[door]'))
+    until(lambda: terminal.attempt("ls /media/*/edgeiris.toml").stdout)
+    assert terminal.visit(2) == REFUSED
+    assert terminal.shell("cat /etc/edgeiris/door.toml") == before
+    terminal.pull_stick()

@@ -1,0 +1,68 @@
+"""A door that hangs, is killed, or is told to reload."""
+
+import io
+import re
+import zipfile
+
+import pytest
+
+from tests.image.board import until
+from tests.image.conftest import door_at_work
+from tests.image.terminal import GRANTED
+
+
+@pytest.fixture(scope="module")
+def door(flash):
+    return door_at_work(flash, open_seconds=10)
+
+
+def test_a_gpio_line_is_driven_and_read_through_the_kernel(door):
+    config = door.shell("cat /etc/edgeiris/door.toml")
+    lit = config.replace('"v4l2"', '"v4l2"\nilluminator = { line = 1, steady = true }')
+    tamper = 'tamper = { type = "gpio", line = 2, active = "low" }'
+    try:
+        door.shell("cat >/etc/edgeiris/door.toml", f"{lit}\n[inputs]\n{tamper}".encode())
+        door.shell("systemctl restart edgeiris")
+        assert door.wait_until_working()["alarms"] == ["tamper"]
+        print(lines := door.shell("cat /sys/kernel/debug/gpio"))
+        assert re.search(r"edgeiris *\) out hi", lines)
+    finally:
+        door.shell("cat >/etc/edgeiris/door.toml && systemctl restart edgeiris", config.encode())
+        door.wait_until_working()
+
+
+def test_a_reload_and_a_restart_log_no_fault(door):
+    faults = door.shell("edgeiris audit --event fault")
+    door.shell("systemctl reload edgeiris")
+    until(lambda: door.shell("edgeiris audit --event reloaded --format jsonl"))
+    door.shell("systemctl restart edgeiris")
+    door.wait_until_working()
+    assert door.shell("edgeiris audit --event fault") == faults
+
+
+def test_a_daemon_that_hangs_with_the_door_open_is_replaced_and_the_door_locked(door):
+    process = door.unit("MainPID")
+    door.shell(f"edgeiris unlock && kill -STOP {process}")
+    assert door.relay.on
+    until(lambda: not door.relay.on)
+    assert "Watchdog timeout" in door.shell("journalctl -b -u edgeiris")
+    assert door.visit(1) == GRANTED
+    assert door.unit("MainPID") != process
+
+
+def test_the_boards_watchdog_resets_a_hung_kernel(door):
+    boot, machine = door.boot_id(), door.shell("cat /etc/machine-id")
+    with door.start("echo 0 >/proc/sys/kernel/panic; echo c >/proc/sysrq-trigger") as hang:
+        until(lambda: "end Kernel panic" in door.console())  # with panic=0, it would stay so for ever
+        hang.kill()
+    until(lambda: door.boot_id() not in (None, boot), 600)
+    assert door.visit(1) == GRANTED
+    assert door.shell("cat /etc/machine-id") == machine
+
+
+def test_the_support_file_has_the_journal_of_the_boot_before_and_no_name(door):
+    door.shell("edgeiris support /tmp/support.zip")
+    with zipfile.ZipFile(io.BytesIO(door.attempt("cat /tmp/support.zip").stdout)) as archive:
+        words = b" ".join(map(archive.read, archive.namelist()))
+    assert b"Watchdog timeout" in words
+    assert b"ann" not in words.replace(b'"', b" ").split()
