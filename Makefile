@@ -62,13 +62,16 @@ $(IMAGES)/test.img: $(IMAGES)/debian-screen.tar $(IMAGES)/wheels-3.11/target.jso
 $(IMAGES)/releases.img: $(IMAGES)/wheels-3.11/target.json $(IMAGES)/test-key tests/image/releases.py | .venv/.dev
 	$(BIN)/python -m tests.image.releases $(IMAGES)/wheels-3.11 $(IMAGES)/test-key $@
 
-# Debian has no Python 3.10, so JetPack's is stood in for by conda-forge's.
+# Debian has no Python 3.10, so JetPack's is stood in for by conda-forge's. This machine makes the bytecode,
+# which some packages' templates fail.
 $(IMAGES)/python3.10/.ready: $(IMAGES)/wheels-3.10/target.json | .venv/.dev
 	rm -rf $(@D)
 	micromamba create --yes --quiet --prefix $(abspath $(@D))/python --platform linux-aarch64 -c conda-forge python=3.10
 	$(BIN)/pip install --quiet --target $(@D)/packages --no-compile --no-warn-conflicts --only-binary :all: --python-version 3.10 \
-		$(foreach tag,2014 _2_24 _2_26 _2_27 _2_28,--platform manylinux$(tag)_aarch64) \
+		$(foreach tag,2014 _2_24 _2_26 _2_27 _2_28 _2_31 _2_34 _2_35,--platform manylinux$(tag)_aarch64) \
 		$(IMAGES)/wheels-3.10/*.whl pytest pytest-xdist hypothesis exceptiongroup
+	micromamba create --yes --quiet --prefix $(abspath $(IMAGES))/compiler -c conda-forge python=3.10
+	-$(IMAGES)/compiler/bin/python -m compileall -qq -j 0 $(@D)
 	touch $@
 
 .venv/.base: pyproject.toml

@@ -19,6 +19,8 @@ configured=$(find "$root/etc/edgeiris" -name door.toml 2>/dev/null || true)
 # Only a terminal with no config takes one from a stick, so the installer's example goes.
 [ -n "$configured" ] || rm "$root/etc/edgeiris/door.toml"
 lay terminal
+mkdir -p "$root/etc/issue.d"
+ln -sf /run/edgeiris.issue "$root/etc/issue.d/"
 if [ -n "${SCREEN-}" ]; then
     lay screen
     systemd-sysusers --root="$root" "$root/etc/sysusers.d/edgeiris-screen.conf"

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from tests.image.board import run
+from tests.image.board import run, until
 from tests.image.conftest import BUILT, door_config
 from tests.image.terminal import GRANTED
 
@@ -35,7 +35,7 @@ def jetson(flash, tmp_path_factory):
     terminal.plug_relay()
     terminal.plug_camera()
     terminal.power_on()
-    terminal.wait_until_working()
+    until(terminal.boot_id, 600)
     terminal.shell(AS_A_JETSON)
     assert terminal.shell("cd /sys/devices/system/cpu; cat present online; python3 -V").startswith(
         "0-3\n0-1\nPython 3.10"
