@@ -39,14 +39,15 @@ tmpfs /media tmpfs nosuid,nodev,noexec,mode=755,size=1M 0 0
 END
 cp "$root/usr/lib/systemd/boot/efi/systemd-bootaa64.efi" "$boot/EFI/BOOT/BOOTAA64.EFI"
 mv "$root"/boot/vmlinuz-* "$boot/vmlinuz"
-mv "$root"/boot/initrd.img-* "$boot/initrd.img"
+mv "$root/boot/initrd.img" "$boot"
 printf 'timeout 0\neditor no\nauto-firmware no\n' >"$boot/loader/loader.conf"
-# With panic=, a boot that fails starts again and offers no shell.
+# A boot that fails starts again, and offers no shell.
 cat >"$boot/loader/entries/edgeiris.conf" <<END
 title edgeiris
 linux /vmlinuz
 initrd /initrd.img
-options root=PARTUUID=$ROOT_ID ro init=/usr/sbin/edgeiris-init panic=5 fsck.mode=skip systemd.gpt_auto=0 quiet
+options root=PARTUUID=$ROOT_ID ro init=/usr/sbin/edgeiris-init systemd.gpt_auto=0 quiet
+options panic=5 rd.shell=0 rd.emergency=reboot rd.skipfsck
 END
 
 genimage --loglevel 0 --config "$here/genimage.cfg" --rootpath "$root" --tmppath "$work/tmp" --outputpath "$work/out"
