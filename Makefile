@@ -7,6 +7,8 @@ IMAGES := build/image
 DEBIAN := $(IMAGES)/debian$(if $(SCREEN),-screen).tar
 SOURCES := pyproject.toml $(shell find edgeiris device export systemd -type f ! -name '*.pyc')
 export SETUP SIGNER SCREEN PYTHON
+# Bytecode is made as modules are first imported, and the tests start hundreds of processes.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint bench image fill test-image
 
@@ -69,19 +71,20 @@ $(IMAGES)/python3.10/.ready: $(IMAGES)/wheels-3.10/target.json | .venv/.dev
 	micromamba create --yes --quiet --prefix $(abspath $(@D))/python --platform linux-aarch64 -c conda-forge python=3.10
 	$(BIN)/pip install --quiet --target $(@D)/packages --no-compile --no-warn-conflicts --only-binary :all: --python-version 3.10 \
 		$(foreach tag,2014 _2_24 _2_26 _2_27 _2_28 _2_31 _2_34 _2_35,--platform manylinux$(tag)_aarch64) \
-		$(IMAGES)/wheels-3.10/*.whl pytest pytest-xdist hypothesis exceptiongroup
+		$(IMAGES)/wheels-3.10/*.whl pytest hypothesis exceptiongroup
 	micromamba create --yes --quiet --prefix $(abspath $(IMAGES))/compiler -c conda-forge python=3.10
 	-$(IMAGES)/compiler/bin/python -m compileall -qq -j 0 $(@D)
 	touch $@
 
+# Python compiles what it imports, which is a small part of what is installed.
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable .
+	$(BIN)/pip install --quiet --no-compile --editable .
 	touch $@
 
 # The independent OSDP panel has the same module name as libosdp, so it gets a folder of its own.
 .venv/.dev: .venv/.base
-	$(BIN)/pip install --quiet '$(TORCH)' --editable '.[dev,export]'
+	$(BIN)/pip install --quiet --no-compile '$(TORCH)' --editable '.[dev,export]'
 	$(BIN)/pip install --quiet --upgrade --target .venv/osdp-panel osdp==1.6
 	touch $@
 

@@ -22,7 +22,7 @@ def import_onnxruntime() -> Any:
         raise BackendError(
             f"ONNX Runtime crashes on Arm while cores are offline ({cores}); bring them all online (on a Jetson, "
             "choose such a mode with nvpmodel), or run as the installed service does, with "
-            f"{_CPUS}/online mounted over {_CPUS}/present"
+            f"the first range of {_CPUS}/online mounted over {_CPUS}/present"
         )
     try:
         import onnxruntime

@@ -7,7 +7,14 @@ import subprocess
 import time
 from contextlib import suppress
 
+from edgeiris.errors import EdgeIrisError
+from edgeiris_device.daemon.control import ask
+
 FIRMWARE = "/usr/share/qemu-efi-aarch64/QEMU_EFI.fd"
+MACHINE = "virt,acpi=off"  # the GPIO chip is in the device tree alone
+QUICK = b"options norandmaps kpti=off\n"  # or QEMU translates each process anew, and empties its TLB at each call
+# The board's clock counts its instructions, 2 ns each, so the door's deadlines hold however slow this machine is.
+ONE_STEADY_CORE = "-smp 1 -icount shift=1"
 BROKER = "10.0.2.100"  # as the board sees it
 PORTS = ("relay", "camera")
 
@@ -31,14 +38,33 @@ def run(*command, **options):
 
 
 class Board:
-    def __init__(self, folder, image, key, options=(), broker_port=None):
+    def __init__(self, folder, image, key, options=(), broker_port=None, cores=ONE_STEADY_CORE):
         """`image` is left as it is. `key` is the private SSH key that the board's setup file names."""
         self.folder, self.key, self.options, self.broker_port = folder, key, list(options), broker_port
+        self.cores = cores
         self.disk = folder / "disk.qcow2"
         self.devices = {}  # what is plugged in, by port
-        self._qemu = None
-        kind = "qcow2" if image.suffix == ".qcow2" else "raw"
-        run("qemu-img", "create", "-f", "qcow2", "-F", kind, "-b", image, self.disk, "8G")
+        self._qemu = self._login = None
+        (folder / "run").mkdir()
+        run("qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", image, self.disk, "8G")
+
+    def write_boot_partition(self, image, setup):
+        """Put a setup file there, if there is one, and kernel options that spare the emulator half of its work."""
+        run(
+            "dd",
+            f"if={image}",
+            f"of={(copy := self.folder / 'boot.vfat')}",
+            "bs=1M",
+            "skip=1",
+            "count=256",
+            "status=none",
+        )
+        entry = "::loader/entries/edgeiris.conf"
+        run("mcopy", "-o", "-i", copy, "-", entry, input=run("mtype", "-i", copy, entry) + QUICK)
+        if setup:
+            run("mcopy", "-i", copy, "-", "::edgeiris.toml", input=setup.encode())
+        run("qemu-io", "-c", f"write -s {copy} 1M 256M", self.disk)
+        copy.unlink()
 
     def power_on(self):
         self._ssh_port = free_port()
@@ -47,7 +73,7 @@ class Board:
             network += (
                 f",guestfwd=tcp:{BROKER}:{self.broker_port}-cmd:socat -lf/dev/null - TCP:127.0.0.1:{self.broker_port}"
             )
-        command = f"""qemu-system-aarch64 -M virt,acpi=off -cpu cortex-a72 -smp 2 -m 3072 -bios {FIRMWARE} -display none
+        command = f"""qemu-system-aarch64 -M {MACHINE} -cpu cortex-a72 {self.cores} -m 3072 -bios {FIRMWARE} -display none
             -drive if=virtio,file=disk.qcow2 -device virtio-rng-pci -device qemu-xhci -device i6300esb
             -netdev '{network}' -device virtio-net-pci,netdev=wire,romfile=
             -chardev file,id=console,path=console.log,append=on -serial chardev:console -qmp unix:qmp,server,nowait"""
@@ -66,6 +92,7 @@ class Board:
             self._qemu.kill()
             self._qemu.wait()
             self._qemu = None
+        self.log_out()
         for device in self.devices.values():
             device.unplug()
 
@@ -78,12 +105,14 @@ class Board:
         self.devices.pop(port).unplug()
 
     def plug_stick(self, file):
-        self.monitor("blockdev-add", **{"driver": "file", "node-name": "stick", "filename": str(file)})
+        self.monitor(
+            "human-monitor-command", **{"command-line": f"drive_add 0 if=none,id=stick,format=raw,file={file}"}
+        )
         self.monitor("device_add", driver="usb-storage", id="stick", drive="stick", removable=True)
 
     def pull_stick(self):
         self.monitor("device_del", id="stick")
-        self.monitor("blockdev-del", **{"node-name": "stick"})
+        until(lambda: all(disk["device"] != "stick" for disk in self.monitor("query-block")), 30)
 
     def monitor(self, command, **arguments):
         with socket.socket(socket.AF_UNIX) as link:
@@ -100,10 +129,25 @@ class Board:
         return (self.folder / "console.log").read_text(errors="replace")
 
     def ssh(self, command):
-        options = ("BatchMode=yes", "StrictHostKeyChecking=accept-new", "LogLevel=ERROR", "ConnectTimeout=20")
-        options += (f"UserKnownHostsFile={self.folder}/known", "HostKeyAlias=board", "ServerAliveInterval=20")
+        """Commands share one login, which also brings the daemon's socket here: a new one costs the board seconds."""
+        options = ("BatchMode=yes", "StrictHostKeyChecking=accept-new", "LogLevel=ERROR", "ConnectTimeout=30")
+        options += (f"UserKnownHostsFile={self.folder}/known", "HostKeyAlias=board", f"ControlPath={self.folder}/login")
         login = ["ssh", "-F", "none", "-i", str(self.key), "-p", str(self._ssh_port), "root@127.0.0.1"]
-        return [*login, *(f"-o{option}" for option in options), command]
+        login += [f"-o{option}" for option in options]
+        if not self._login or self._login.poll() is not None:
+            for stale in ("login", "run/status.sock"):
+                (self.folder / stale).unlink(missing_ok=True)
+            forward = f"-L{self.folder}/run/status.sock:/var/lib/edgeiris/run/status.sock"
+            self._login = subprocess.Popen(
+                [*login, "-MN", forward], stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
+            until(lambda: (self.folder / "login").exists() or self._login.poll() is not None, 120, 0.1)
+        return [*login, "-oProxyCommand=false", command]
+
+    def log_out(self):
+        if self._login:
+            self._login.kill()
+            self._login.wait()
 
     def attempt(self, command, given=b"", seconds=900):
         return subprocess.run(self.ssh(command), input=given, capture_output=True, timeout=seconds)
@@ -122,8 +166,9 @@ class Board:
 
     def status(self):
         """None while it or its daemon does not answer."""
-        with suppress(ValueError):
-            return json.loads(self.attempt("edgeiris status --json").stdout)
+        self.ssh("true")
+        with suppress(EdgeIrisError):
+            return ask(self.folder, "status")
 
     def wait_for(self, condition, seconds=400):
         """Until the daemon's status meets the condition."""
@@ -134,7 +179,7 @@ class Board:
             return seen[0] and condition(seen[0]) and seen[0]
 
         try:
-            return until(met, seconds, 3)
+            return until(met, seconds)
         except AssertionError:
             journal = self.attempt("journalctl -b -n 40 -u 'edgeiris*'").stdout.decode()
             raise AssertionError(f"{seen[0]}\n{journal or self.console()[-3000:]}") from None

@@ -6,13 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.image.board import run
 from tests.image.terminal import DOOR, Terminal
 
 BUILT = Path(__file__).parents[2] / "build/image"
 IMAGE = BUILT / "test.img"
 KEY = BUILT / "test-key"  # it signs releases, and logs in
-BOOT_PARTITION = "@@1M"  # where mtools finds it in the image
 
 
 def door_config(open_seconds=1):
@@ -25,12 +23,9 @@ def flash(tmp_path_factory):
     with ExitStack() as stack:
 
         def flashed(setup=None, **options):
-            folder, image = tmp_path_factory.mktemp("board"), IMAGE
-            if setup:
-                run("cp", "--sparse=always", IMAGE, image := folder / "flashed.img")
-                stack.callback(image.unlink)
-                run("mcopy", "-i", f"{image}{BOOT_PARTITION}", "-", "::edgeiris.toml", input=setup.encode())
-            return stack.enter_context(closing(Terminal(folder, image, KEY, **options)))
+            terminal = stack.enter_context(closing(Terminal(tmp_path_factory.mktemp("board"), IMAGE, KEY, **options)))
+            terminal.write_boot_partition(IMAGE, setup)
+            return terminal
 
         assert shutil.which("qemu-system-aarch64") and IMAGE.exists(), "run these tests with: make test-image"
         yield flashed

@@ -1,6 +1,7 @@
 """A board at a door: its relay, its camera, and who stands before that."""
 
 import json
+import random
 import shlex
 import time
 from functools import cache
@@ -59,6 +60,15 @@ class Terminal(Board):
         self.cut_power()
         self.devices["relay"].written(bytes.fromhex("A00101A2"))
         until(lambda: self.relay.on, 10, 0.05)
+
+    def cut_power_soon(self, program, seconds):
+        """At a random moment after the program's next line. Returns the lines that it had printed."""
+        lines = [program.stdout.readline()]
+        time.sleep(delay := random.uniform(0, seconds))
+        self.cut_power_with_the_door_open()
+        lines += program.stdout.readlines()
+        print(f"cut {delay:.2f} s after the first of {len(lines)} lines")
+        return [line.strip() for line in lines if line.endswith("\n")]
 
     def boot_locked(self):
         """The relay is locked before the daemon has started, and nothing opens it."""

@@ -1,15 +1,22 @@
 """One terminal's story, in order: from the bare image and a stick to a door of a site."""
 
+import json
 import re
 import subprocess
+import threading
 from contextlib import closing
+from itertools import count
 
 import pytest
 
+from edgeiris import Gallery, Recognizer
+from edgeiris_device.access.site import Site
 from tests.image.board import BROKER, run, until
 from tests.image.conftest import door_config
 from tests.image.desk import Desk
-from tests.image.terminal import GRANTED, REFUSED, png
+from tests.image.terminal import GRANTED, REFUSED, picture, png
+
+EYES = count(100)
 
 
 @pytest.fixture(scope="module")
@@ -100,3 +107,39 @@ def test_a_stick_cannot_change_a_terminal_that_is_set_up(terminal):
     assert terminal.visit(2) == REFUSED
     assert terminal.shell("cat /etc/edgeiris/door.toml") == before
     terminal.pull_stick()
+
+
+def keep_changing(desk, stop):
+    with Gallery(desk.home, Recognizer("cpu", 1)) as gallery:
+        while not stop.wait(1):
+            gallery.enroll(name := str(eye := next(EYES)), [picture(eye, 0)], "left")
+            if eye % 2:
+                Site(gallery.database).set_access(name, {"suspended": True})
+
+
+def test_three_power_cuts_in_sync_lose_no_change_that_had_arrived_and_the_rest_follow(terminal, desk):
+    def held():
+        with terminal.start_python("watch.py", "--once") as watching:
+            return json.loads(watching.stdout.read())
+
+    for _ in range(3):
+        terminal.wait_for(lambda status: status["fleet"] and status["fleet"]["up_to_date"])
+        changing = threading.Thread(target=keep_changing, args=(desk, stop := threading.Event()))
+        with terminal.start_python("watch.py") as watching:
+            before = json.loads(watching.stdout.readline())
+            changing.start()
+            try:
+                arrived = json.loads(terminal.cut_power_soon(watching, 8)[-1])
+            finally:
+                stop.set()
+                changing.join()
+        desk.stop_broker()  # or it would make good whatever was lost
+        terminal.boot_locked()
+        now = held()
+        assert arrived != before
+        assert now.keys() >= arrived.keys()
+        assert all(now[name] for name, suspended in arrived.items() if suspended)
+        desk.start_broker()
+    everybody = {own["name"]: own["name"] != "ann" and int(own["name"]) % 2 == 1 for own in desk("list")}
+    until(lambda: held() == everybody)
+    assert terminal.visit(100) == GRANTED

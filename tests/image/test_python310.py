@@ -12,7 +12,7 @@ from tests.image.terminal import GRANTED
 PROJECT = BUILT.parents[1]
 AS_A_JETSON = """set -e
 mount /dev/vdb /mnt
-for core in 2 3; do echo 0 >/sys/devices/system/cpu/cpu$core/online; done
+for core in 1 2; do echo 0 >/sys/devices/system/cpu/cpu$core/online; done
 printf '#!/bin/sh\\nexec /mnt/python/bin/python3.10 "$@"\\n' >/mnt/python3
 chmod +x /mnt/python3
 systemctl stop edgeiris edgeiris-setup
@@ -31,14 +31,18 @@ def jetson(flash, tmp_path_factory):
     run("sh", "-c", f"git ls-files -z | xargs -0 cp --parents -t {folder}/disk/project", cwd=PROJECT)
     run("mke2fs", "-t", "ext4", "-d", folder / "disk", folder / "disk.ext4", "4G")
     shutil.rmtree(folder / "disk")
-    terminal = flash(door_config(), options=["-smp", "4", "-drive", f"if=virtio,format=raw,file={folder}/disk.ext4"])
+    terminal = flash(
+        door_config(),
+        cores="-smp 4 -icount shift=1",
+        options=["-drive", f"if=virtio,format=raw,file={folder}/disk.ext4"],
+    )
     terminal.plug_relay()
     terminal.plug_camera()
     terminal.power_on()
     until(terminal.boot_id, 600)
     terminal.shell(AS_A_JETSON)
     assert terminal.shell("cd /sys/devices/system/cpu; cat present online; python3 -V").startswith(
-        "0-3\n0-1\nPython 3.10"
+        "0-3\n0,3\nPython 3.10"
     )
     return terminal
 
@@ -61,7 +65,7 @@ def test_outside_the_service_the_library_names_the_offline_cores_where_onnx_runt
 def test_the_librarys_tests_pass_on_the_neon_kernels(jetson):
     jetson.shell("systemctl stop edgeiris")
     assert "'neon': True" in jetson.shell(f"{PYTHON} -c 'import numkong; print(numkong.get_capabilities())'")
-    bind = "mount --bind /sys/devices/system/cpu/online /sys/devices/system/cpu/present"
-    tests = f"{PYTHON} -m pytest -q --numprocesses 2 --dist worksteal --basetemp /mnt/tmp tests/library"
+    bind = "mount --bind /run/edgeiris-cores /sys/devices/system/cpu/present"
+    tests = f"{PYTHON} -m pytest -q --basetemp /mnt/tmp tests/library"
     print(report := jetson.shell(f"unshare --mount sh -c '{bind}; {tests}' >/mnt/log; cat /mnt/log", seconds=7200))
     assert re.search(r"^\d+ passed", report.splitlines()[-1])

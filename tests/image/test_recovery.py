@@ -52,8 +52,13 @@ def test_a_daemon_that_hangs_with_the_door_open_is_replaced_and_the_door_locked(
 
 def test_the_boards_watchdog_resets_a_hung_kernel(door):
     boot, machine = door.boot_id(), door.shell("cat /etc/machine-id")
+    assert door.shell("cd /sys/class/watchdog/watchdog0; cat state timeout").split() == ["active", "30"]
+    # A hung kernel spins, and each of its seconds takes the emulator many.
+    manager = "org.freedesktop.systemd1 /org/freedesktop/systemd1 org.freedesktop.systemd1.Manager"
+    door.shell(f"busctl set-property {manager} RuntimeWatchdogUSec t 4000000")
     with door.start("echo 0 >/proc/sys/kernel/panic; echo c >/proc/sysrq-trigger") as hang:
         until(lambda: "end Kernel panic" in door.console())  # with panic=0, it would stay so for ever
+        door.log_out()
         hang.kill()
     until(lambda: door.boot_id() not in (None, boot), 600)
     assert door.visit(1) == GRANTED
