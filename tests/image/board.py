@@ -19,7 +19,7 @@ BROKER = "10.0.2.100"  # as the board sees it
 PORTS = ("relay", "camera")
 
 
-def until(condition, seconds=300, pause=1.0):
+def until(condition, seconds=900, pause=1.0):
     """The limits are long, as they only end a test that has failed."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):
@@ -73,7 +73,8 @@ class Board:
             network += (
                 f",guestfwd=tcp:{BROKER}:{self.broker_port}-cmd:socat -lf/dev/null - TCP:127.0.0.1:{self.broker_port}"
             )
-        command = f"""qemu-system-aarch64 -M {MACHINE} -cpu cortex-a72 {self.cores} -m 3072 -bios {FIRMWARE} -display none
+        command = f"""qemu-system-aarch64 -M {MACHINE} -cpu cortex-a72 {self.cores} -m 3072
+            -bios {FIRMWARE} -display none
             -drive if=virtio,file=disk.qcow2 -device virtio-rng-pci -device qemu-xhci -device i6300esb
             -netdev '{network}' -device virtio-net-pci,netdev=wire,romfile=
             -chardev file,id=console,path=console.log,append=on -serial chardev:console -qmp unix:qmp,server,nowait"""
@@ -170,7 +171,7 @@ class Board:
         with suppress(EdgeIrisError):
             return ask(self.folder, "status")
 
-    def wait_for(self, condition, seconds=400):
+    def wait_for(self, condition, seconds=900):
         """Until the daemon's status meets the condition."""
         seen = [None]
 

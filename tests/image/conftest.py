@@ -22,8 +22,8 @@ def flash(tmp_path_factory):
     """flash(setup, **options): a terminal with the image, and that text as the setup file on its boot partition."""
     with ExitStack() as stack:
 
-        def flashed(setup=None, **options):
-            terminal = stack.enter_context(closing(Terminal(tmp_path_factory.mktemp("board"), IMAGE, KEY, **options)))
+        def flashed(setup=None, kind=Terminal, **options):
+            terminal = stack.enter_context(closing(kind(tmp_path_factory.mktemp("board"), IMAGE, KEY, **options)))
             terminal.write_boot_partition(IMAGE, setup)
             return terminal
 

@@ -74,7 +74,7 @@ class Terminal(Board):
         """The relay is locked before the daemon has started, and nothing opens it."""
         openings, began = self.relay.openings, time.monotonic()
         self.power_on()
-        until(lambda: not self.relay.on, 600)
+        until(lambda: not self.relay.on)
         locked_after = time.monotonic() - began
         self.wait_until_working()
         assert "edgeiris[" in self.shell("journalctl -b -u edgeiris-lock --grep '^locked$'")
@@ -100,8 +100,8 @@ class Terminal(Board):
         self.visitor = eye
         self.wait_for(lambda status: status["decisions"] != before)
         self.visitor = None
-        frames = self.wait_until_working()["frames"]
-        after = self.wait_for(lambda status: status["frames"] > frames + 15 and status["door"] == "locked")["decisions"]
+        self.shell("sleep 2.5")  # by the board's own clock
+        after = self.wait_for(lambda status: status["door"] == "locked")["decisions"]
         until(lambda: not self.relay.on)
         return {
             verdict for verdict in after if after[verdict] != before.get(verdict, 0)

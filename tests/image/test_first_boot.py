@@ -47,7 +47,7 @@ def note_on_stick(terminal):
 
 
 def test_the_bare_image_asks_for_its_setup_file_and_lets_nobody_log_in(terminal):
-    until(lambda: "This terminal is not set up" in terminal.console(), 600)
+    until(lambda: "This terminal is not set up" in terminal.console())
     assert terminal.boot_id() is None
 
 

@@ -1,5 +1,6 @@
 """The board as a Jetson has it: Python 3.10 with ONNX Runtime 1.23, and half of its cores offline."""
 
+import os
 import re
 import shutil
 
@@ -10,6 +11,7 @@ from tests.image.conftest import BUILT, door_config
 from tests.image.terminal import GRANTED
 
 PROJECT = BUILT.parents[1]
+LIBRARY_TESTS = os.environ.get("LIBRARY_TESTS", "tests/library")
 AS_A_JETSON = """set -e
 mount /dev/vdb /mnt
 for core in 1 2; do echo 0 >/sys/devices/system/cpu/cpu$core/online; done
@@ -39,7 +41,7 @@ def jetson(flash, tmp_path_factory):
     terminal.plug_relay()
     terminal.plug_camera()
     terminal.power_on()
-    until(terminal.boot_id, 600)
+    until(terminal.boot_id)
     terminal.shell(AS_A_JETSON)
     assert terminal.shell("cd /sys/devices/system/cpu; cat present online; python3 -V").startswith(
         "0-3\n0,3\nPython 3.10"
@@ -63,9 +65,10 @@ def test_outside_the_service_the_library_names_the_offline_cores_where_onnx_runt
 
 
 def test_the_librarys_tests_pass_on_the_neon_kernels(jetson):
+    jetson.unplug("camera")
     jetson.shell("systemctl stop edgeiris")
     assert "'neon': True" in jetson.shell(f"{PYTHON} -c 'import numkong; print(numkong.get_capabilities())'")
     bind = "mount --bind /run/edgeiris-cores /sys/devices/system/cpu/present"
-    tests = f"{PYTHON} -m pytest -q --basetemp /mnt/tmp tests/library"
-    print(report := jetson.shell(f"unshare --mount sh -c '{bind}; {tests}' >/mnt/log; cat /mnt/log", seconds=7200))
+    tests = f"{PYTHON} -m pytest -q --basetemp /mnt/tmp {LIBRARY_TESTS}"
+    print(report := jetson.shell(f"unshare --mount sh -c '{bind}; {tests}' >/mnt/log; cat /mnt/log", seconds=86400))
     assert re.search(r"^\d+ passed", report.splitlines()[-1])

@@ -34,7 +34,7 @@ def test_an_altered_and_an_unsigned_file_are_refused(door):
 
 def test_a_release_that_hangs_is_undone_with_what_was_revoked_and_enrolled_meanwhile(door):
     door.enrol("bob", 2)
-    with door.start("edgeiris update /media/*/hangs --within 180") as update:
+    with door.start("edgeiris update /media/*/hangs --within 90") as update:
         until(lambda: on_trial(door), 900, 5)
         door.shell("edgeiris access bob --suspend")
         door.enrol("cy", 3)

@@ -158,7 +158,7 @@ class Ch340(Device):
         os.close(line)
 
 
-WIDTH, HEIGHT, FPS = 640, 480, 5
+WIDTH, HEIGHT, FPS = 640, 480, 3
 INTERVAL = 10_000_000 // FPS  # in 100 ns
 PAYLOAD = 16384  # bytes, which is one of uvcvideo's bulk reads
 GREY = b"Y800" + bytes.fromhex("00001000800000aa00389b71")
