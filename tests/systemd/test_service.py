@@ -103,3 +103,21 @@ def test_units_are_installed_by_pattern_and_enabled_by_their_own_lines(image, tm
     }
     assert (image / "etc/edgeiris/allowed-signers").read_bytes().endswith(b"made on Windows\n")
     assert (image / "opt/edgeiris/current/compiled").exists() == (sys.version_info[:2] == (3, 10))
+
+
+@as_root
+def test_a_filled_root_waits_for_its_setup_file_and_keeps_a_config_that_it_has(image, tmp_path):
+    wheel(image.parent / "wheels", "native", "cp310-cp310-manylinux_2_28_aarch64")
+    (image / "boot/firmware").mkdir(parents=True)
+    (tmp_path / "my setup").write_text("# the site's")
+    fill = FOLDER.parent / "image/fill.sh", image, image.parent / "wheels"
+    assert "cage and chromium" in run("env", "SCREEN=1", *fill).stderr
+    done = run("env", f"SETUP={tmp_path}/my setup", f"PYTHON={sys.executable}", *fill)
+    assert done.returncode == 0, done.stderr
+    assert (image / "boot/firmware/edgeiris.toml").read_text() == "# the site's"
+    assert "RuntimeWatchdogSec" in (image / "etc/systemd/system.conf.d/edgeiris.conf").read_text()
+    assert (image / "etc/systemd/system/multi-user.target.wants/edgeiris-setup.service").is_symlink()
+    assert not (config := image / "etc/edgeiris/door.toml").exists()
+    config.write_text("# mine")
+    assert run("env", f"PYTHON={sys.executable}", *fill).returncode == 0
+    assert config.read_text() == "# mine"
