@@ -94,6 +94,8 @@ def chip(monkeypatch, tmp_path):
             struct.unpack_from(form, given, at)[0]
             for form, at in zip("IQIIQQI", (0, 288, 296, 320, 328, 336, 560), strict=True)
         )
+        if not attributes and any(given[320:560]):  # as recent kernels do
+            raise OSError(22, "Invalid argument")
         assert count == 1 and given[256:265] == b"edgeiris\0"
         if line in board.claimed:
             raise OSError(16, "Device or resource busy")

@@ -30,7 +30,8 @@ class Line:
     def __init__(self, pin: "GpioPin", first: bool | None, pull: str | None = None) -> None:
         is_output = first is not None
         flags = (_OUTPUT if is_output else _INPUT) | _BIASES[pull] | _ACTIVE_LOW * (pin.active == "low")
-        request = _REQUEST.pack(pin.line, b"edgeiris", flags, is_output, _OUTPUT_VALUES, bool(first), 1, 1, -1)
+        attributes = (1, _OUTPUT_VALUES, bool(first), 1) if is_output else (0, 0, 0, 0)  # an unused one must be zero
+        request = _REQUEST.pack(pin.line, b"edgeiris", flags, *attributes, 1, -1)
         self._handle: int = _REQUEST.unpack(_ask_chip(pin, _GET_LINE, request))[-1]
 
     def read(self) -> bool:
