@@ -40,6 +40,8 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
         finally:
             draft.unlink(missing_ok=True)
         os.fsync(folder)
+    if not nameless:  # FAT leaves the length of a renamed file unwritten, and a stick is pulled as soon as it is done
+        os.sync()
 
 
 @contextmanager
