@@ -15,7 +15,7 @@ out=$1
 shift
 # The initrd only finds the root. It is made once, at the end, and by dracut: initramfs-tools takes ten times as long
 # under emulation.
-initrd='chroot "$1" dracut --no-hostonly --compress "zstd -3" --nostrip --modules "base kernel-modules rootfs-block" \
+initrd='chroot "$1" dracut --no-hostonly --zstd --nostrip --modules "base kernel-modules rootfs-block" \
     /boot/initrd.img "$(ls "$1/lib/modules")"'
 INITRD=No mmdebstrap --arch=arm64 --variant=minbase --format=tar --include="$(cat "$@" | paste -sd,)" \
     --dpkgopt='path-exclude=/usr/share/man/*' --dpkgopt='path-exclude=/usr/share/locale/*' \
