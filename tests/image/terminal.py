@@ -89,7 +89,7 @@ class Terminal(Board):
         self.shell(f"cat >/tmp/eye.png && edgeiris enroll {name} /tmp/eye.png --eye left", png(eye))
 
     def names(self):
-        return {json.loads(line)["name"] for line in self.shell("edgeiris list --json").splitlines()}
+        return {json.loads(line)["person"] for line in self.shell("edgeiris list --json").splitlines()}
 
     def unit(self, name):
         return self.shell(f"systemctl show edgeiris --value --property {name}")

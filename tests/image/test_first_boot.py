@@ -140,6 +140,6 @@ def test_three_power_cuts_in_sync_lose_no_change_that_had_arrived_and_the_rest_f
         assert now.keys() >= arrived.keys()
         assert all(now[name] for name, suspended in arrived.items() if suspended)
         desk.start_broker()
-    everybody = {own["name"]: own["name"] != "ann" and int(own["name"]) % 2 == 1 for own in desk("list")}
+    everybody = {own["person"]: own.get("suspended", False) for own in desk("list")}
     until(lambda: held() == everybody)
     assert terminal.visit(100) == GRANTED
