@@ -117,7 +117,8 @@ def test_a_filled_root_waits_for_its_setup_file_and_keeps_a_config_that_it_has(i
     assert (image / "boot/firmware/edgeiris.toml").read_text() == "# the site's"
     assert "RuntimeWatchdogSec" in (image / "etc/systemd/system.conf.d/edgeiris.conf").read_text()
     assert (image / "etc/systemd/system/multi-user.target.wants/edgeiris-setup.service").is_symlink()
-    assert not (config := image / "etc/edgeiris/door.toml").exists()
+    config = image / "etc/edgeiris/door.toml"
+    assert not config.exists()
     config.write_text("# mine")
     assert run("env", f"PYTHON={sys.executable}", *fill).returncode == 0
     assert config.read_text() == "# mine"
