@@ -54,7 +54,7 @@ def test_the_service_and_the_commands_run_the_networks_and_pass_the_self_test(je
     jetson.enrol("ann", 1)
     assert jetson.visit(1) == GRANTED
     print(report := jetson.shell("edgeiris doctor"))
-    assert re.search(r"(?m)^ok +self-test", report)
+    assert re.search(r"(?m)^ok +cpu +self-test passed", report)
 
 
 def test_outside_the_service_the_library_names_the_offline_cores_where_onnx_runtime_aborts(jetson):
