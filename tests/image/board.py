@@ -15,7 +15,7 @@ MACHINE = "virt,acpi=off"  # the GPIO chip is in the device tree alone
 QUICK = b"options norandmaps kpti=off\n"  # or QEMU translates each process anew, and empties its TLB at each call
 # The board's clock counts its instructions, 2 ns each, so the door's deadlines hold however slow this machine is.
 ONE_STEADY_CORE = "-smp 1 -icount shift=1"
-BROKER = "10.0.2.100"  # as the board sees it
+BROKER, GATEWAY = "10.0.2.100", "10.0.2.2"  # as the board sees them
 PORTS = ("relay", "camera")
 
 

@@ -8,6 +8,7 @@ import sys
 from tests.device.fleet.rig import MOSQUITTO
 from tests.image.board import BROKER, free_port, run
 
+BROKER_NAME = "broker.test"
 KIOSK = """
 [camera]
 type = "command"
@@ -27,7 +28,7 @@ class Desk:
         self.folder, self.home, self.port = folder, folder / "kiosk", free_port()
         self.authority = "--authority", folder / "authority"
         self("fleet", "init", "--name", "Front desk", *self.authority)
-        hosts = "--host", BROKER, "--host", "127.0.0.1"
+        hosts = "--host", BROKER, "--host", BROKER_NAME, "--host", "127.0.0.1"
         self("fleet", "broker", folder / "broker", *hosts, "--port", self.port, *self.authority)
         self._config = folder / "broker/mosquitto.conf"
         own_user = "user root\n" * (os.geteuid() == 0)  # or it becomes a user who cannot read this folder

@@ -11,9 +11,9 @@ import pytest
 
 from edgeiris import Gallery, Recognizer
 from edgeiris_device.access.site import Site
-from tests.image.board import BROKER, run, until
+from tests.image.board import BROKER, GATEWAY, run, until
 from tests.image.conftest import door_config
-from tests.image.desk import Desk
+from tests.image.desk import BROKER_NAME, Desk
 from tests.image.terminal import GRANTED, REFUSED, picture, png
 
 EYES = count(100)
@@ -96,8 +96,33 @@ def test_the_root_is_read_only_and_the_data_partition_fills_the_disk(terminal):
     assert terminal.shell("systemctl --failed --no-legend") == ""
 
 
-def test_the_service_may_reach_its_broker_alone(terminal):
-    assert set(terminal.unit("IPAddressAllow").split()) == {"127.0.0.0/8", "::1/128", f"{BROKER}/32"}
+def may_send(terminal, address):
+    """Whether the kernel lets a packet out of the service's cgroup."""
+    join = "echo $$ >/sys/fs/cgroup/system.slice/edgeiris.service/cgroup.procs"
+    done = terminal.attempt(f"{join} && bash -c 'echo >/dev/udp/{address}/9'")
+    assert not done.returncode or b"not permitted" in done.stderr
+    return not done.returncode
+
+
+def test_the_service_may_reach_its_broker_alone_until_the_config_names_a_client(terminal):
+    process, config = terminal.unit("MainPID"), terminal.shell("cat /etc/edgeiris/door.toml")
+    assert (may_send(terminal, BROKER), may_send(terminal, GATEWAY)) == (True, False)
+    terminal.shell("cat >/etc/edgeiris/door.toml", config.replace("[web]", f'[web]\nclients = ["{GATEWAY}"]').encode())
+    until(lambda: may_send(terminal, GATEWAY), 300, 3)
+    terminal.shell("cat >/etc/edgeiris/door.toml", config.encode())
+    until(lambda: not may_send(terminal, GATEWAY), 300, 3)
+    assert terminal.unit("MainPID") == process
+
+
+def test_a_fixed_address_and_a_broker_by_name_are_taken_up(terminal):
+    """Both stay through the tests that follow."""
+    config = terminal.shell("cat /etc/edgeiris/door.toml").replace(BROKER, BROKER_NAME)
+    config = config.replace("[system]", f'[system]\naddress = "10.0.2.15/24"\ngateway = "{GATEWAY}"')
+    terminal.shell(f"echo {BROKER} {BROKER_NAME} >>/etc/hosts; cat >/etc/edgeiris/door.toml", config.encode())
+    until(lambda: b"proto static" in terminal.attempt("ip route show default").stdout, 300, 3)
+    terminal.shell("systemctl restart edgeiris")
+    terminal.wait_for(lambda status: status["fleet"] and status["fleet"]["up_to_date"] and not status["faults"])
+    assert "dynamic" not in terminal.shell("ip -4 address")
 
 
 def test_a_stick_cannot_change_a_terminal_that_is_set_up(terminal):

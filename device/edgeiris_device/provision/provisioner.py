@@ -31,11 +31,12 @@ class Provisioner:
     def step(self, now: float) -> None:
         problems: list[str] = []
         config_file = self._root / setup_file.CONFIG
-        sticks = {file.parent for file in setup_file.on_sticks(self._root)}
+        on_sticks = setup_file.on_sticks(self._root)
+        sticks = {file.parent for file in on_sticks}
         self._own_sticks = self._own_sticks & sticks if config_file.exists() else sticks
         taken = status = None
         with _noting(problems):
-            taken = setup_file.take(self._root, self._group)
+            taken = setup_file.take(self._root, on_sticks, self._group)
         with suppress(EdgeIrisError):
             status = None if taken else read_status(self._root / _HOME)
         if config_file.exists():
@@ -53,7 +54,8 @@ class Provisioner:
 
     def _follow(self, config: Config, status: Status | None, now: float) -> None:
         if config != self._allowed_for or now - self._allowed_at > _LOOK_UP_SECONDS:
-            if allowance.allow(self._root, config):
+            # An earlier process may have been killed between writing the allowance and telling systemd.
+            if allowance.allow(self._root, config) or self._allowed_for is None:
                 self._run("systemctl daemon-reload")
             self._allowed_for = config
             self._allowed_at = now

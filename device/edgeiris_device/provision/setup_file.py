@@ -23,20 +23,23 @@ def on_sticks(root: Path) -> list[Path]:
     return _found(*root.glob("media/*"))
 
 
-def take(root: Path, group: int) -> Path | None:
-    """Returns the file that became the config, if one did. Only `group` may read it, as it may hold an invitation."""
+def take(root: Path, sticks: list[Path], group: int) -> Path | None:
+    """`sticks` is from `on_sticks`. Returns the file that became the config, if one did.
+
+    Only `group` may read the config, as it may hold an invitation.
+    """
     config = root / CONFIG
     on_boot = _found(root / "boot", root / "boot/firmware")
-    files = on_boot or ([] if config.exists() else on_sticks(root))
+    files = on_boot or ([] if config.exists() else sticks)
     if not files:
         return None
     if len(files) > 1:
         raise ConfigError(f"{files[0]} and {files[1]} are both setup files; keep one of the two")
-    read_config(files[0])
     content = files[0].read_bytes()
     digest = hashlib.sha256(content).hexdigest()
     if config.exists() and (root / _TAKEN).exists() and (root / _TAKEN).read_text() == digest:
         return None
+    read_config(files[0])
     with replacing(config, 0o640) as file:
         os.fchown(file.fileno(), -1, group)
         file.write(content)

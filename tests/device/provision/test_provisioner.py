@@ -128,6 +128,25 @@ def test_the_allowance_follows_the_config_and_the_brokers_name(terminal, monkeyp
     assert terminal.allowed() == set()
 
 
+def test_an_allowance_that_was_written_just_before_a_kill_is_put_in_force(terminal):
+    terminal.write(CONFIG, f'{DOOR}[fleet]\nbroker = "192.0.2.1"\n')
+    provisioner.allowance.allow(terminal.root, provisioner.read_config(terminal.root / CONFIG))
+    terminal.step()
+    assert "systemctl daemon-reload" in terminal.commands
+
+
+def test_a_stick_that_is_mounted_in_the_middle_of_a_round_still_gets_its_note(terminal, monkeypatch):
+    def mounted_just_after(root, listing=provisioner.setup_file.on_sticks):
+        found = listing(root)
+        terminal.write(ON_STICK, DOOR)
+        return found
+
+    monkeypatch.setattr(provisioner.setup_file, "on_sticks", mounted_just_after)
+    terminal.step()
+    terminal.step()
+    assert "starting" in terminal.read("media/sda1/edgeiris-status.txt")
+
+
 def test_the_system_section_sets_the_images_network_and_logins(terminal):
     settings = f'ssh_keys = ["{SSH_KEY} me\\nssh-rsa other"]\naddress = "192.0.2.9/24"\ngateway = "192.0.2.1"\n'
     terminal.write(CONFIG, f"{DOOR}[system]\n{settings}")
