@@ -68,8 +68,19 @@ def _remember_erasures(sql: Connection, vault: Vault) -> None:
         sql.execute(statement)
 
 
+def _serve_a_desk(sql: Connection, vault: Vault) -> None:
+    sql.execute("""CREATE TABLE employee_numbers (person TEXT PRIMARY KEY REFERENCES people ON DELETE CASCADE,
+        blind BLOB NOT NULL)""")
+    sql.execute("CREATE INDEX employee_numbers_by_value ON employee_numbers (blind)")
+
+
 # The first step gives format 1, the second format 2, and so on.
-MIGRATIONS: tuple[Callable[[Connection, Vault], None], ...] = (_create_tables, _index_cards, _remember_erasures)
+MIGRATIONS: tuple[Callable[[Connection, Vault], None], ...] = (
+    _create_tables,
+    _index_cards,
+    _remember_erasures,
+    _serve_a_desk,
+)
 FORMAT = len(MIGRATIONS)
 
 

@@ -13,12 +13,41 @@ from edgeiris.errors import EdgeIrisError, StorageError
 from edgeiris_device.config.web import WebConfig
 from edgeiris_device.daemon.control import NoDaemon
 from edgeiris_device.settings import explain
-from edgeiris_device.web.api import accounts, camera, enrolment, events, health, joining, people, session, site
+from edgeiris_device.web.api import (
+    accounts,
+    backups,
+    camera,
+    conflicts,
+    doors,
+    enrolment,
+    events,
+    health,
+    joining,
+    people,
+    session,
+    site,
+    staff_list,
+)
 from edgeiris_device.web.api.bodies import Problem
 from edgeiris_device.web.guard import Guard
 from edgeiris_device.web.terminal import Terminal
 
 _STATIC = Path(__file__).parent / "static"
+_ROUTES = (
+    session,
+    enrolment,
+    camera,
+    people,
+    staff_list,
+    conflicts,
+    site,
+    doors,
+    events,
+    health,
+    backups,
+    joining,
+    accounts,
+)
 
 
 def build_app(config: WebConfig, home: Path, key_file: Path | None) -> Guard:
@@ -32,7 +61,7 @@ def build_app(config: WebConfig, home: Path, key_file: Path | None) -> Guard:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.terminal = Terminal(config, home, key_file)
-    for routes in (session, enrolment, camera, people, site, events, health, joining, accounts):
+    for routes in _ROUTES:
         app.include_router(routes.router)
     for kind in (EdgeIrisError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _explained)

@@ -13,11 +13,14 @@ from edgeiris_device.fleet.trust.roster import Roster
 CHANGES = "edgeiris/changes"  # /RECORD: a small record itself, or a notice of one with pictures
 EYES = "edgeiris/eyes"  # /RECORD: a record with pictures, which a device asks for only if it lacks it
 ROSTER, HEALTH, EVENTS, ECHO = (f"edgeiris/{name}" for name in ("roster", "health", "events", "echo"))  # /DEVICE
+FROM = "edgeiris/from"  # /DEVICE/KIND: what that device tells the kiosks, signed and encrypted
+TO = "edgeiris/to"  # /DEVICE/KIND/KIOSK: what a kiosk tells that device, likewise
 JOIN = "edgeiris/join"  # /NUMBER of the invitation: a newcomer's request
 WELCOME = "edgeiris/welcome"  # /DEVICE: its certificate, once it is approved
 LARGEST_REQUEST = 1024  # bytes in a packet on those two
 NOTICE = b"+"
 _MONITOR = "monitor"
+_NOT_A_DEVICE = [f"topic deny {topic}/#" for topic in (FROM, TO)]
 
 
 def write_config(authority: Authority, folder: Path, hosts: Sequence[str], port: int, place: Path | None) -> None:
@@ -50,17 +53,18 @@ def _access_list(roster: Roster) -> str:
     """The `pattern` lines cover every door, so a new door needs no change here."""
     lines = [f"pattern read {topic}/+" for topic in (CHANGES, EYES, ROSTER)]
     lines += [f"pattern readwrite {topic}/%u" for topic in (ROSTER, HEALTH, EVENTS, ECHO)]
+    lines += [f"pattern readwrite {FROM}/%u/#", f"pattern read {TO}/%u/#"]
     lines += [f"\nuser {_MONITOR}", f"topic read {HEALTH}/+", f"topic read {EVENTS}/+"]
-    lines += [f"topic deny {topic}/+" for topic in (CHANGES, EYES, ROSTER)]
+    lines += [f"topic deny {topic}/+" for topic in (CHANGES, EYES, ROSTER)] + _NOT_A_DEVICE
     for device_id, device in roster.devices.items():
         if device.role == "kiosk":
             lines += [f"\nuser {device_id}", f"topic write {CHANGES}/+", f"topic write {EYES}/+"]
-            lines += [f"topic read {HEALTH}/+"]
+            lines += [f"topic read {HEALTH}/+", f"topic read {FROM}/#", f"topic readwrite {TO}/#"]
             lines += [f"\nuser {invitation.reception_user(device_id)}", f"topic read {JOIN}/+"]
             lines += [f"topic write {WELCOME}/+"]
     number = invitation.current_number(roster)
     lines += [f"\nuser {invitation.user_of(number)}", f"topic write {JOIN}/{number}", f"topic read {WELCOME}/+"]
-    lines += [f"topic deny {topic}/+" for topic in (CHANGES, EYES, ROSTER, HEALTH, EVENTS, ECHO)]
+    lines += [f"topic deny {topic}/+" for topic in (CHANGES, EYES, ROSTER, HEALTH, EVENTS, ECHO)] + _NOT_A_DEVICE
     for device_id in roster.distrusted:
         lines += [f"\nuser {device_id}", "topic deny #"]
     return "\n".join(lines) + "\n"

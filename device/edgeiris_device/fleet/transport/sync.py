@@ -17,6 +17,7 @@ from edgeiris_device.config.fleet import FleetConfig
 from edgeiris_device.daemon.status import FleetStatus, Status
 from edgeiris_device.fleet.approval import RECEPTION
 from edgeiris_device.fleet.clones import CLONE, CloneWatch
+from edgeiris_device.fleet.logs.link import LogLink
 from edgeiris_device.fleet.replication.ledger import CONTACT, Ledger
 from edgeiris_device.fleet.transport.broker import ECHO, HEALTH
 from edgeiris_device.fleet.transport.connection import Connection
@@ -149,14 +150,17 @@ class Sync:
         with closing(Connection(member.login, host, self._config.port, last_will)) as connection:
             exchange = self._exchange = Exchange(ledger, connection)
             reports = self._reports = Reports(ledger, connection, self._daemon_status)
+            logs = LogLink(ledger, connection)
             connection.publish(f"{ECHO}/{member.id}", self._clones.new_mark())
             while not self._closing.is_set() and (role := ledger.member.role):
                 collected = ledger.collect()
                 exchange.act()
+                logs.act()
                 for topic, payload in connection.step(0 if collected else _STEP_SECONDS[role]):
                     self._problem = ""
                     exchange.hear(topic, payload)
                     reports.hear(topic, payload)
+                    logs.hear(topic, payload)
                     self._hear_of_clones(topic, payload, member.id, reports)
                 if (now := time.monotonic()) - watched_at > 0.2:
                     if exchange.synced and now - noted_at > min(_CONTACT_SECONDS, self._config.patience / 4):

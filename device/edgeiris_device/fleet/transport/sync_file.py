@@ -1,10 +1,14 @@
-"""The sync file, for a USB stick: the roster, a signed list of all that a device holds, and the listed records."""
+"""The sync file, for a USB stick: the roster, a signed list of all that a device holds, and the listed records.
+
+Enclosures follow, with logs and news of doors. Release 0.2.0 stops reading before them.
+"""
 
 import json
 import math
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BufferedReader
 from pathlib import Path
 from typing import BinaryIO
 
@@ -14,12 +18,15 @@ from edgeiris.storage.audit import AuditLog
 from edgeiris.system.files import replacing
 from edgeiris.system.parallel import Progress
 from edgeiris_device.access.site import Site
+from edgeiris_device.fleet.doors import by_stick as doors_by_stick
+from edgeiris_device.fleet.logs import by_stick as logs_by_stick
 from edgeiris_device.fleet.replication.change import Record
 from edgeiris_device.fleet.replication.ledger import CONTACT, Ledger
 from edgeiris_device.fleet.trust import envelope
 from edgeiris_device.fleet.trust.identity import FleetError
 
 _MAGIC = b"EIRF\x01"
+_CARRIERS = (doors_by_stick, logs_by_stick)
 _AT_ONCE = 16  # records
 
 
@@ -43,6 +50,8 @@ def export(ledger: Ledger, path: Path) -> int:
             if not (wire := ledger.wire(record_id)):
                 raise FleetError("somebody was erased during the export; export again")
             file.write(_framed(wire))
+        for carrier in _CARRIERS:
+            file.writelines(map(_framed, carrier.enclosures(ledger)))
     AuditLog(ledger.database).change("changes_exported", records=len(ids))
     return len(ids)
 
@@ -65,6 +74,11 @@ def take_in(ledger: Ledger, path: Path, progress: Progress | None = None) -> int
             new += ledger.receive(_unheld(ledger, file, wanted))
             if progress:
                 progress(start + len(wanted), len(ids))
+        while file.peek(1):
+            wire = _next(file)
+            for carrier in _CARRIERS:
+                if envelope.inside_of(wire) in carrier.KINDS:
+                    carrier.take_enclosure(ledger, wire)
     ledger.in_touch(contents["time"])
     # A door needs news from a kiosk. A kiosk may be the only one, and needs back what it had sent to the doors.
     site = Site(ledger.database)
@@ -83,7 +97,7 @@ def _unheld(ledger: Ledger, file: BinaryIO, ids: list[str]) -> Iterator[Record]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[BinaryIO]:
+def _opened(path: Path) -> Iterator[BufferedReader]:
     with path.open("rb") as file:
         try:
             if file.read(len(_MAGIC)) != _MAGIC:

@@ -12,7 +12,15 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from edgeiris_device.fleet.trust.identity import FleetError
 from edgeiris_device.fleet.trust.member import Member
 
-CHANGE, CONTENTS = 1, 2  # what is inside: a change record, or the list at the head of a file
+# What is inside.
+CHANGE = 1  # a change record
+CONTENTS = 2  # the list at the head of a file
+LOG = 3  # some of a device's audit records
+RECEIPT = 4  # how much of a device's log a kiosk holds
+STATE = 5  # how a device is, and what came of commands
+COMMAND = 6  # for one door, once
+DOOR_SETTINGS = 7  # what a kiosk has set for doors
+_FROM_KIOSKS = (CHANGE, RECEIPT, COMMAND, DOOR_SETTINGS)
 LARGEST = 64 << 20  # bytes
 _MAGIC = b"EIRC"
 _VERSION = 1
@@ -37,13 +45,18 @@ def seal(member: Member, inside: int, content: bytes) -> bytes:
     return signed + member.signer.sign(signed)
 
 
+def inside_of(wire: bytes) -> int:
+    """What it claims to hold."""
+    return int(_header(wire)[2])
+
+
 def is_void(member: Member, wire: bytes) -> bool:
     author = _header(wire)[4].hex()
     return author in member.roster.distrusted and member.roster.voids(author, id_of(wire))
 
 
 def author_of(member: Member, inside: int, wire: bytes, void_too: bool = False) -> str:
-    """The trusted device that signed this. Only a kiosk's changes count."""
+    """The trusted device that signed this. Some kinds count only from a kiosk."""
     _, version, holds, site, raw_author, _, _ = _header(wire)
     author = str(raw_author.hex())
     roster = member.roster
@@ -54,7 +67,7 @@ def author_of(member: Member, inside: int, wire: bytes, void_too: bool = False) 
     if is_void(member, wire) and not void_too:
         raise Distrusted(f"a record of {member.name_of(author)!r}, which is distrusted")
     device = roster.devices.get(author) or roster.distrusted.get(author)
-    if not device or holds != inside or (inside == CHANGE and device.role != "kiosk"):
+    if not device or holds != inside or (inside in _FROM_KIOSKS and device.role != "kiosk"):
         raise FleetError(f"a record of {author}, which is not a kiosk that this device knows")
     try:
         Ed25519PublicKey.from_public_bytes(device.public[:32]).verify(wire[-_SIGNATURE:], wire[:-_SIGNATURE])

@@ -3,18 +3,24 @@
 import { accountsPage } from "./accounts.js";
 import { call, isAdministrator, session } from "./api.js";
 import { cameraPage } from "./camera.js";
+import { conflictsPage } from "./conflicts.js";
 import { devicePage } from "./device.js";
 import { actions, button, field, fill, form, h, sentence, submit } from "./dom.js";
+import { doorsPage } from "./doors.js";
 import { enrolPage } from "./enrol.js";
 import { auditPage, eventsPage } from "./events.js";
 import { joiningPage } from "./joining.js";
 import { offerKeyboard } from "./keyboard.js";
 import { peoplePage } from "./people.js";
 import { schedulesPage } from "./schedules.js";
+import { staffListPage } from "./staff-list.js";
 
 const PAGES = {
   enrol: { label: "Enrol", build: enrolPage },
   people: { label: "People", build: peoplePage },
+  import: { label: "Import a list", build: staffListPage, restricted: true, unlisted: true },
+  conflicts: { label: "Conflicts", build: conflictsPage, unlisted: true },
+  doors: { label: "Doors", build: doorsPage },
   schedules: { label: "Schedules", build: schedulesPage },
   events: { label: "Events", build: eventsPage },
   audit: { label: "Audit", build: auditPage, restricted: true },

@@ -1,0 +1,1 @@
+"""The doors, as the desk sees and runs them."""

@@ -1,0 +1,1 @@
+"""Every device's audit log, at the desk."""

@@ -1,0 +1,5 @@
+"""Scheduled backups."""
+
+from fastapi import APIRouter
+
+router = APIRouter(prefix="/api", tags=["backups"])

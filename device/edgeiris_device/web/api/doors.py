@@ -1,0 +1,5 @@
+"""The site's doors."""
+
+from fastapi import APIRouter
+
+router = APIRouter(prefix="/api", tags=["doors"])

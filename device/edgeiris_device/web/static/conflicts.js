@@ -1,0 +1,5 @@
+import { h } from "./dom.js";
+
+export async function conflictsPage() {
+  return h("section");
+}

@@ -1,0 +1,5 @@
+import { h } from "./dom.js";
+
+export async function doorsPage() {
+  return h("section");
+}
