@@ -7,18 +7,20 @@ import re
 import secrets
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from edgeiris.errors import DamagedRecord, GalleryError
 from edgeiris.storage.audit import AuditLog
-from edgeiris.storage.cards import Cards
 from edgeiris.storage.database import Database
 from edgeiris.storage.erasures import Erasures
+from edgeiris.storage.indexes import NUMBER as NUMBER
+from edgeiris.storage.indexes import Cards, Numbers
 from edgeiris.storage.twins import Twins
 
 _LONGEST_NAME = 200
+_LONGEST_NUMBER = 64
 _ID = "[0-9a-f]{24}"
 # Two keys of a person's details that this package writes.
 HELD = "held"  # the causes for which this device alone has suspended them
@@ -41,6 +43,22 @@ def canonical(name: str) -> str:
     return name
 
 
+def canonical_number(number: str) -> str:
+    """One spelling for an employee number."""
+    text = unicodedata.normalize("NFKC", number).strip().upper()
+    if not 0 < len(text) <= _LONGEST_NUMBER or not text.isprintable():
+        limit = f"1 to {_LONGEST_NUMBER} characters on one line"
+        raise GalleryError(f"an employee number is {limit}, not {number[:_LONGEST_NUMBER]!r}")
+    return text
+
+
+def changed(before: Mapping[str, Any], after: Mapping[str, Any]) -> dict[str, list[Any]]:
+    """The old and new values that an audit record keeps. The log outlives an erasure, so none of them names anybody."""
+    values = {key: [own.get(key) or None for own in (before, after)] for key in ("groups", "valid_from", "valid_until")}
+    values["suspended"] = [bool(own.get("suspended") or own.get(HELD)) for own in (before, after)]
+    return {key: pair for key, pair in values.items() if pair[0] != pair[1]}
+
+
 class People:
     """Asking for one person raises `DamagedRecord` if theirs cannot be read. A list marks them, and goes on."""
 
@@ -48,6 +66,7 @@ class People:
         self._database = database
         self._sql = database.sql
         self._cards = Cards(database.sql, database.vault)
+        self._numbers = Numbers(database.sql, database.vault)
         self._audit = AuditLog(database)
         self._erasures = Erasures(database)
         self._twins = Twins(database)
@@ -79,18 +98,20 @@ class People:
         where = "WHERE people.id IN (SELECT person FROM cards WHERE blind = ?)"
         return self._select(where, self._cards.blind(card))
 
+    def with_number(self, number: str) -> list[Person]:
+        """Several only where kiosks that were out of touch each gave it to somebody."""
+        return list(filter(None, map(self.listed, self._numbers.holders(canonical_number(number)))))
+
     def details_of(self, person_ids: Collection[str]) -> dict[str, dict[str, Any]]:
         """By id, for those who are still enrolled."""
         records = self._records("WHERE id IN (SELECT value FROM json_each(?))", json.dumps(list(person_ids)))
         return {key: details for key, _, details in records}
 
     def search(self, text: str, start: int, most: int) -> tuple[list[Person], int]:
-        """A page of those with every word of `text` in their name, groups or card; and how many there are."""
-        words = _folded(text).split()
+        """A page of those with every word of `text` in their name, number, groups or card; and their count."""
+        words = folded(text).split()
         found = sorted(
-            (_folded(name), key)
-            for key, name, details in self._records()
-            if not words or _has(words, " ".join([name, details.get("card") or "", *details.get("groups", ())]))
+            (folded(name), key) for key, name, details in self._records() if not words or _has(words, name, details)
         )
         return list(filter(None, (self.listed(key) for _, key in found[start : start + most]))), len(found)
 
@@ -138,23 +159,36 @@ class People:
                 vault.seal(f"person/{person.id}", record.encode()),
             )
             self._cards.put(person.id, person.details.get("card"))
+            self._numbers.put(person.id, person.details.get(NUMBER))
 
     def update(self, name: str, details: dict[str, Any], new_name: str | None = None) -> None:
         """Change some of a person's details, and keep the rest."""
         with self._database.writing():
             person = self.named(name)
             edited = replace(person, name=canonical(name if new_name is None else new_name))
-            self.put(replace(edited, details=person.details | details))
+            if details.get(NUMBER):
+                details = details | {NUMBER: self.free_number(details[NUMBER], person)}
+            self.put(edited := replace(edited, details=person.details | details))
             fields = sorted(details) + ["name"] * (edited.name != person.name)
-            self._audit.change("edited", person=person.id, fields=fields)
+            self._audit.change(
+                "edited", person=person.id, fields=fields, changed=changed(person.details, edited.details)
+            )
+
+    def free_number(self, number: str, person: Person | None) -> str:
+        """As it is stored for a known or a new person. Raises if it is somebody else's."""
+        holders = self.with_number(number := canonical_number(number))
+        if holders and not (person and person.id in (holder.id for holder in holders)):
+            raise GalleryError(f"employee number {number} belongs to {holders[0].name!r}; clear it there first")
+        return number
 
     def hold(self, person_id: str, cause: str) -> None:
         """Suspend them on this device."""
         with self._database.writing():
             person = self.listed(person_id)
             if person and DAMAGED not in person.details and cause not in (causes := person.details.get(HELD) or []):
-                self.put(replace(person, details=person.details | {HELD: [*causes, cause]}))
-                self._audit.change("edited", person=person_id, fields=["suspended"])
+                self.put(held := replace(person, details=person.details | {HELD: [*causes, cause]}))
+                difference = changed(person.details, held.details)
+                self._audit.change("edited", person=person_id, fields=["suspended"], changed=difference)
 
     def remove(self, name: str, eye: str | None = None) -> list[str]:
         """As `erase`, by name or by id."""
@@ -256,12 +290,13 @@ class People:
         return key, record["name"], record["details"]
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     """Without case or accents, which a touch keyboard makes hard to type."""
     if not text.isascii():
         text = "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
     return text.casefold()
 
 
-def _has(words: list[str], text: str) -> bool:
-    return all(map(_folded(text).__contains__, words))
+def _has(words: list[str], name: str, details: dict[str, Any]) -> bool:
+    text = " ".join([name, details.get(NUMBER) or "", details.get("card") or "", *(details.get("groups") or ())])
+    return all(map(folded(text).__contains__, words))

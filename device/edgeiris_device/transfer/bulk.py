@@ -11,13 +11,12 @@ from edgeiris.errors import EdgeIrisError, EnrolmentRefused, StorageError
 from edgeiris.gallery.enrolment import Candidate, dropped_from
 from edgeiris.gallery.gallery import Gallery
 from edgeiris.gallery.shots import MOST_IMAGES, Picture
-from edgeiris.storage.people import People
+from edgeiris.storage.people import NUMBER, People
 from edgeiris.system.parallel import in_order
 from edgeiris_device.access.consent import consent
 from edgeiris_device.access.enrolling import enrol
 from edgeiris_device.access.proof import UNPROVEN
 from edgeiris_device.access.unasked import without_loosening
-from edgeiris_device.transfer.bulk_cells import EMPLOYEE_NUMBER
 from edgeiris_device.transfer.bulk_list import Item
 
 STATUSES = ("enrolled", "updated", "unchanged", "failed")
@@ -58,7 +57,7 @@ def enrol_all(
     `override` is as for `enrol`. Without `give_back`, the list undoes no restriction and no erasure.
     """
     enrolled = gallery.people() if any(items[0].number for items in people) else []
-    ids = {person.details[EMPLOYEE_NUMBER]: person.id for person in enrolled if person.details.get(EMPLOYEE_NUMBER)}
+    ids = {person.details[NUMBER]: person.id for person in enrolled if person.details.get(NUMBER)}
     for plan in in_order(partial(_read, gallery), people, gallery.recognizer.threads):
         try:
             if not plan.problem:
@@ -101,10 +100,10 @@ def _identify(people: People, plan: _Plan, ids: dict[str, str]) -> None:
     """Settle what the gallery calls an employee. Names are unique there, so a namesake's has the number added."""
     if not (number := plan.items[0].number):
         return
-    plan.details[EMPLOYEE_NUMBER] = number
+    plan.details[NUMBER] = number
     if person := number in ids and people.with_id(ids[number]):
         plan.name = person.name
-    elif (holder := people.find(plan.name)) and holder.details.get(EMPLOYEE_NUMBER):
+    elif (holder := people.find(plan.name)) and holder.details.get(NUMBER):
         plan.name = f"{plan.name} ({number})"
 
 

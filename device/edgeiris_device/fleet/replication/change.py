@@ -13,17 +13,19 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 from edgeiris.errors import EdgeIrisError
 from edgeiris.storage.fleet.changes import Held, Kind
 from edgeiris.storage.fleet.schema import SITE, SITE_SETTINGS
-from edgeiris.storage.people import canonical
+from edgeiris.storage.people import NUMBER, canonical, canonical_number
 from edgeiris_device.access.rules import Access, Rules
 from edgeiris_device.fleet.trust.identity import FleetError
 from edgeiris_device.hardware.wiegand import Card
 
-PERSON_FIELDS = ("name", "groups", "valid_from", "valid_until", "card", "consent")
+PERSON_FIELDS = ("name", "groups", "valid_from", "valid_until", "card", "consent", NUMBER)
 SITE_FIELDS = tuple(setting.name for setting in SITE_SETTINGS)
 _PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 _MOST_PIXELS = 25_000_000
 BASELINE = 1  # the stamp of an edit that only says how things began, and yields to every other
 _MADE_FROM = "from:"
+# Release 0.2.0 refuses a field that it does not know, and passes over an entry of `lifts`, so the number travels there.
+_NUMBER = "number:"
 
 
 class Change(BaseModel):
@@ -65,6 +67,8 @@ class Change(BaseModel):
             raise ValueError("the site is only edited")
         if "name" in fields and canonical(TypeAdapter(str).validate_python(fields["name"])) != fields["name"]:
             raise ValueError("not a name")
+        if (number := fields.get(NUMBER)) is not None and canonical_number(str(number)) != number:
+            raise ValueError("not an employee number")
         if card := Access.of(fields).card:
             Card.parse(card)
         if fields.get("rules") is not None:
@@ -102,6 +106,12 @@ def stand_in(damaged: Held, subject: str, earlier: Sequence[Held], shown: dict[s
 
 
 def pack(change: Change, pictures: Iterable[bytes]) -> bytes:
+    if NUMBER in change.fields:
+        fields = dict(change.fields)
+        number = fields.pop(NUMBER)
+        # Only a later edit has anything to clear.
+        says = [_NUMBER + (number or "")] if number or (change.kind == "edit" and not change.is_baseline) else []
+        change = change.model_copy(update={"fields": fields, "lifts": (*change.lifts, *says)})
     text = change.model_dump_json(exclude_defaults=True).encode()
     return b"".join([len(text).to_bytes(4, "big"), text, *pictures])
 
@@ -109,7 +119,7 @@ def pack(change: Change, pictures: Iterable[bytes]) -> bytes:
 def unpack(content: bytes) -> tuple[Change, tuple[bytes, ...]]:
     end = 4 + int.from_bytes(content[:4], "big")
     try:
-        change = Change.model_validate_json(content[4:end])
+        change = _with_number(Change.model_validate_json(content[4:end]))
     except (ValueError, EdgeIrisError):
         raise FleetError("a record that this release cannot read") from None
     cuts = list(accumulate(change.sizes, initial=end))
@@ -117,6 +127,13 @@ def unpack(content: bytes) -> tuple[Change, tuple[bytes, ...]]:
     if cuts[-1] != len(content) or not all(map(_is_picture, pictures)):
         raise FleetError("a record whose pictures are damaged")
     return change, pictures
+
+
+def _with_number(change: Change) -> Change:
+    if not (said := [own for own in change.lifts if own.startswith(_NUMBER)]):
+        return change
+    fields = change.fields | {NUMBER: said[0].removeprefix(_NUMBER) or None}
+    return Change(**dict(change) | {"fields": fields, "lifts": tuple(own for own in change.lifts if own not in said)})
 
 
 def _is_picture(picture: bytes) -> bool:

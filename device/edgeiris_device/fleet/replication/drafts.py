@@ -9,7 +9,7 @@ from edgeiris.storage.database import Database
 from edgeiris.storage.fleet.local_changes import Pending
 from edgeiris.storage.fleet.origins import Origins
 from edgeiris.storage.fleet.schema import SITE
-from edgeiris.storage.people import HELD, People, Person
+from edgeiris.storage.people import HELD, NUMBER, People, Person
 from edgeiris_device.access.stricter import LIMITS
 from edgeiris_device.fleet.replication.change import BASELINE, made_from
 from edgeiris_device.fleet.replication.merge import State
@@ -56,7 +56,8 @@ def _of_person(
     lifts = ended if suspended else [*ended, *state.unshared_lifts, *(own.id for own in state.revocations)]
     # A new person's enrolment carries every field. Any edit overrides those, so it will not do for somebody known.
     is_new = not (state.fields or pending.known or pending.erased_eyes or lifts)
-    edits = [] if is_new else list(_edit(fields, state.fields, state, pending, lifts))
+    recorded = {NUMBER: None} | state.fields  # a record that gives no number does not say so
+    edits = [] if is_new else list(_edit(fields, recorded, state, pending, lifts))
     # Their first details must outlive the enrolment that carries them, also for an edit that is undone later.
     edits_limits = any(key in LIMITS for edit in edits for key in edit.change["fields"])
     if fields and not state.has_baseline and (pending.erased_eyes or edits_limits or not (state.enrolments or new)):

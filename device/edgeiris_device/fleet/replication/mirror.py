@@ -105,7 +105,7 @@ def _place(people: People, namesakes: Namesakes, person: Person) -> None:
         loser = person if DAMAGED in holder.details else max(holder, person, key=lambda each: each.id)
         _place(people, namesakes, replace(loser, name=told_apart(loser.name, loser.id)))
         namesakes.add(loser.id)
-    if loser is not person:
+    if loser is not person and not (holder and replace(holder, eyes={}) == person):
         people.put(person)
 
 
