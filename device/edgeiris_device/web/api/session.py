@@ -8,9 +8,10 @@ from contextlib import suppress
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel, Field
 
-from edgeiris.errors import EdgeIrisError
+from edgeiris.errors import DamagedRecord, EdgeIrisError
 from edgeiris.storage.audit import AuditLog, acting_as
 from edgeiris_device.access.accounts import Accounts, Holder, Role
+from edgeiris_device.access.site import Site
 from edgeiris_device.web.api.bodies import Body, Text
 from edgeiris_device.web.callers import Anybody, Caller, Monitor, ThisTerminal, cookie_name
 from edgeiris_device.web.logins import IDLE_SECONDS
@@ -36,6 +37,7 @@ class SessionState(BaseModel):
     role: Role | None = None
     csrf: str | None = Field(default=None, description="For the X-CSRF-Token header of all but GET requests.")
     idle_seconds: float = IDLE_SECONDS
+    timezone: str | None = Field(default=None, description="The site's, in which the pages show times.")
 
 
 @router.get("")
@@ -44,7 +46,10 @@ def show_session(terminal: ThisTerminal, caller: Anybody) -> SessionState:
     if not caller:
         return SessionState(title=terminal.config.title)
     csrf = caller.session.csrf if caller.session else None
-    return SessionState(title=terminal.config.title, name=caller.holder.name, role=caller.holder.role, csrf=csrf)
+    state = SessionState(title=terminal.config.title, name=caller.holder.name, role=caller.holder.role, csrf=csrf)
+    with caller.database() as database, suppress(DamagedRecord):  # somebody has to log in to replace damaged rules
+        state.timezone = Site(database).rules().timezone
+    return state
 
 
 @router.post("")

@@ -1,69 +1,127 @@
 // Logging in, and which page is on show.
 
 import { accountsPage } from "./accounts.js";
-import { call, isAdministrator, session } from "./api.js";
+import { call, isAdministrator, session, stalled } from "./api.js";
 import { cameraPage } from "./camera.js";
 import { conflictsPage } from "./conflicts.js";
 import { devicePage } from "./device.js";
-import { actions, button, field, fill, form, h, sentence, submit } from "./dom.js";
+import { actions, button, field, fill, form, h, sentence, submit, when, zone } from "./dom.js";
 import { doorsPage } from "./doors.js";
 import { enrolPage } from "./enrol.js";
 import { auditPage, eventsPage } from "./events.js";
 import { joiningPage } from "./joining.js";
 import { offerKeyboard } from "./keyboard.js";
+import { editedForms, markSaved, settleEdits } from "./leaving.js";
 import { peoplePage } from "./people.js";
 import { schedulesPage } from "./schedules.js";
 import { staffListPage } from "./staff-list.js";
 
+// A page that is `under` another has no link of its own in the navigation.
 const PAGES = {
   enrol: { label: "Enrol", build: enrolPage },
   people: { label: "People", build: peoplePage },
-  import: { label: "Import a list", build: staffListPage, restricted: true, unlisted: true },
-  conflicts: { label: "Conflicts", build: conflictsPage, unlisted: true },
+  import: { label: "Import a list", build: staffListPage, restricted: true, under: "people" },
+  conflicts: { label: "Conflicts", build: conflictsPage, under: "people" },
   doors: { label: "Doors", build: doorsPage },
   schedules: { label: "Schedules", build: schedulesPage },
   events: { label: "Events", build: eventsPage },
   audit: { label: "Audit", build: auditPage, restricted: true },
   camera: { label: "Camera", build: cameraPage },
   device: { label: "Device", build: devicePage },
-  joining: { label: "New terminals", build: joiningPage, restricted: true, unlisted: true },
+  joining: { label: "New terminals", build: joiningPage, restricted: true, under: "device" },
   accounts: { label: "Accounts", build: accountsPage },
 };
-const [nav, main] = ["nav", "main"].map((name) => document.querySelector(name));
+const [nav, main, notLive] = ["nav", "main", "#not-live"].map((name) => document.querySelector(name));
+const BACK_TO_DOOR_SECONDS = 30;
 let leaving = new AbortController();
+let shownAt = location.href;
+
+// The door's screen sets this when Staff is tapped.
+const fromDoor = () => Boolean(sessionStorage.fromDoor);
 
 async function showPage() {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
+  shownAt = location.href;
+  history.replaceState({ ...history.state, seen: true }, "");
   const allowed = Object.keys(PAGES).filter((key) => isAdministrator() || !PAGES[key].restricted);
-  const [asked, argument] = location.hash.slice(1).split("/");
+  const [asked, argument] = location.hash.slice(1).split("?")[0].split("/");
   const current = allowed.includes(asked) ? asked : "enrol";
-  const links = allowed.filter((key) => !PAGES[key].unlisted).map((key) => h("a", { href: `#${key}`, ariaCurrent: String(key === current) }, PAGES[key].label));
-  fill(nav, h("strong", {}, session.title), links, button("Log out", logOut)).hidden = false;
-  const page = await PAGES[current].build(signal, argument).catch((error) => h("p.problem", {}, sentence(error.message)));
+  const link = (key) => h("a", { href: `#${key}`, ariaCurrent: String(key === (PAGES[current].under ?? current)) }, PAGES[key].label);
+  const links = allowed.filter((key) => !PAGES[key].under).map(link);
+  const leave = async () => (await settleEdits()) && logOut();
+  fill(nav, h("strong", {}, session.title), links, button("Log out", leave)).hidden = false;
+  fill(main, h("p.quiet.loading", {}, "Loading…"));
+  const page = await renewSession()
+    .then(() => PAGES[current].build(signal, argument))
+    .catch((error) => [h("p.problem", {}, sentence(error.message)), button("Try again", showPage)]);
   if (!signal.aborted) fill(main, page).scrollTo(0, 0);
 }
 
-async function logOut() {
-  await call("DELETE", "session").catch(() => {});
-  location.replace("/");
+// The address has changed already, so it is put back while the question is asked.
+async function followAddress() {
+  if (location.href === shownAt) return;
+  if (!editedForms().length) return showPage();
+  const step = history.state?.seen ? 1 : -1; // Back leads to a page that was seen, and a link to a new one
+  const wanted = location.href;
+  history.go(step);
+  await new Promise((resolve) => {
+    addEventListener("popstate", resolve, { once: true });
+    setTimeout(resolve, 1000); // after Forward there may be nowhere to go
+  });
+  const undone = location.href === shownAt;
+  if (!undone) history.replaceState(history.state, "", shownAt);
+  if (!(await settleEdits())) return;
+  editedForms().forEach(markSaved);
+  if (undone) history.go(-step);
+  else location.replace(wanted);
 }
+
+// Another tab may have logged in afresh, or changed the site's zone.
+async function renewSession() {
+  const state = await call("GET", "session");
+  if (state.name !== session.name) startAfresh();
+  Object.assign(session, state);
+}
+
+// Drops all that was on show, even if the device cannot be reached.
+function startAfresh() {
+  fill(main);
+  if (fromDoor()) location.replace("/door");
+  else location.reload();
+}
+
+async function logOut() {
+  leaving.abort();
+  fill(main);
+  await call("DELETE", "session").catch(() => {});
+  location.replace(fromDoor() ? "/door" : "/");
+}
+
+// All of a browser's tabs share one login, so a touch in any of them counts for all.
+const touch = () => (localStorage.touched = Date.now());
+const idleSeconds = () => (Date.now() - localStorage.touched) / 1000;
 
 // A kiosk that is left alone must not go on showing names.
 function watchForIdleness() {
-  let [touched, told] = [Date.now(), Date.now()];
-  for (const kind of ["pointerdown", "keydown", "wheel"]) addEventListener(kind, () => (touched = Date.now()));
+  let told = Date.now();
   setInterval(() => {
-    if (Date.now() - touched > 1000 * session.idle_seconds) logOut();
-    else if (touched > told) call("PUT", "session").then(() => (told = Date.now()), () => {});
+    if (idleSeconds() > session.idle_seconds) logOut();
+    else if (localStorage.touched > told) renewSession().then(() => call("PUT", "session")).then(() => (told = Date.now()), () => {});
   }, 30_000);
+}
+
+function showLiveness() {
+  const [first] = stalled.values();
+  const text = first ? `Not live since ${when(first.since).slice(11)} (${zone()}): ${first.why}` : "";
+  if (notLive.textContent !== text) notLive.textContent = text;
 }
 
 function enter(state) {
   Object.assign(session, state);
   document.title = session.title;
   if (!session.name) return showLogin();
-  addEventListener("hashchange", showPage);
+  addEventListener("hashchange", followAddress);
   watchForIdleness();
   return showPage();
 }
@@ -78,7 +136,13 @@ function showLogin() {
   );
   const command = h("code", {}, "edgeiris account add NAME --role administrator");
   fill(main, h("div.login", {}, login, h("p.quiet", {}, "The first account is made on the device itself: ", command)));
+  if (fromDoor()) setInterval(() => session.name || idleSeconds() < BACK_TO_DOOR_SECONDS || location.replace("/door"), 1000);
 }
 
+touch();
+for (const kind of ["pointerdown", "keydown", "wheel"]) addEventListener(kind, touch, true);
+addEventListener("liveness", showLiveness);
+addEventListener("loggedout", startAfresh);
+addEventListener("beforeunload", (event) => editedForms().length && event.preventDefault());
 offerKeyboard();
 call("GET", "session").then(enter, showLogin);
