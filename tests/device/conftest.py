@@ -1,5 +1,6 @@
 import os
 import select
+import shutil
 import struct
 import threading
 import time
@@ -9,6 +10,7 @@ from contextlib import ExitStack, closing, suppress
 
 import pytest
 
+from edgeiris_device.access import accounts
 from edgeiris_device.hardware.drivers import gpio
 from edgeiris_device.simulation.virtual_relay import VirtualRelay
 
@@ -17,6 +19,42 @@ from edgeiris_device.simulation.virtual_relay import VirtualRelay
 def relay(tmp_path):
     with closing(VirtualRelay(tmp_path / "relay")) as board:
         yield board
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from tests.device.web.browsing import playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")):
+        pytest.skip("needs Chromium on the PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+
+
+@pytest.fixture
+def browse(browser, monkeypatch):
+    """browse(device, status): a `Visit` to the pages of a device's home, which gets an administrator.
+
+    `status` is as for `pages_of`. In place of the device, the address of a server that runs already will do.
+    The browser's zone is none that a test gives its site.
+    """
+    from tests.device.web.browsing import SIZES, Visit
+    from tests.device.web.serving import ACCOUNT, PASSWORD, pages_of
+
+    monkeypatch.setitem(accounts._SCRYPT, "n", 16)
+    trouble = []
+
+    def visit(device, status=None, size="kiosk"):
+        if not isinstance(url := device, str):
+            accounts.Accounts(device.database).add(ACCOUNT, "administrator", PASSWORD)
+            url = stack.enter_context(pages_of(device.folder, status))
+        settings = {"viewport": SIZES[size], "has_touch": size == "kiosk", "timezone_id": "Pacific/Honolulu"}
+        context = stack.enter_context(closing(browser.new_context(**settings, locale="en-GB")))
+        return Visit(context.new_page(), url, trouble, size)
+
+    with ExitStack() as stack:
+        yield visit
+    assert not trouble
 
 
 class Cable:
