@@ -9,8 +9,8 @@ from edgeiris.storage.people import People
 from edgeiris.storage.settings import mend_settings
 from edgeiris_device.access.rules import Rules
 from edgeiris_device.access.site import Site
+from edgeiris_device.decision.groups import DESK_GROUPS, admitted_groups
 from edgeiris_device.decision.loaded import Loaded
-from edgeiris_device.decision.waiting import door_groups
 from edgeiris_device.health import Health
 
 _READ_SECONDS = 0.5
@@ -71,16 +71,21 @@ def _site(loaded: Loaded) -> Health:
     site = Site(loaded.gallery.database)
     site.lockdown()  # only to see that it can be read
     closed = Health.of("fleet", site.closed(), barring=True)
-    return closed | _groups(door_groups(loaded.config, site), site.rules())
+    desk = loaded.gallery.database.setting(DESK_GROUPS)
+    given = desk["groups"] if desk and desk["trusted"] else None
+    return closed | _groups(admitted_groups(loaded.config, loaded.gallery.database), given, site.rules())
 
 
-def _groups(groups: Collection[str] | None, rules: Rules) -> Health:
+def _groups(groups: Collection[str] | None, given: Collection[str] | None, rules: Rules) -> Health:
+    """`given` are those from the desk."""
     if groups is None:
         return Health()
     if not groups:
-        return Health.of("groups", "this door admits only the groups in door.groups; name some", barring=True)
+        cause = "door.groups in its file names none of those from the desk" if given else "it has been given none"
+        problem = f"this door admits no group, as {cause}; set its groups on a kiosk's Doors page"
+        return Health.of("groups", problem, barring=True)
     unknown = rules.unknown(groups)
-    problem = f"door.groups names {_some(unknown)}, which the rules lack; correct either"
+    problem = f"{'the desk' if given else 'door.groups'} names {_some(unknown)}, which the rules lack; correct either"
     return Health.of("groups", unknown and problem, barring=len(unknown) == len(groups))
 
 

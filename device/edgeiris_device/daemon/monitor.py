@@ -65,6 +65,8 @@ class Monitor:
             frames=frames,
             look_ms=round(1000 * look_seconds, 1),
             door=supervisor.outputs.state(),
+            own_groups=supervisor.config.door.groups,
+            needs_card=supervisor.config.has_door and not supervisor.config.relay,
             lockdown=site.lockdown,
             lockout=lockout,
             alarms=tuple(sorted(health.alarms)),

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
-from typing import Any
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any, Literal
+
+# An offline door becomes silent, which is a fault. It is unknown while this kiosk does not hear the broker.
+Link = Literal["online", "offline", "silent", "stick", "unknown", "never"]
 
 
 @dataclass(frozen=True)
@@ -13,6 +16,35 @@ class DeviceStatus:
 
     online: bool
     problems: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class DoorStatus:
+    """A device of the site, as a kiosk sees it. Unless it is online, this is how it was at the last contact."""
+
+    id: str
+    name: str
+    role: str
+    is_door: bool  # a kiosk that drives a lock is one too
+    link: Link
+    last_contact: float | None = None
+    version: str | None = None
+    earlier_release: bool = False  # it sends only plain health: it takes no command or setting, and sends no log
+    door: str | None = None
+    lockdown: bool = False  # its own, or the site's
+    nobody_enters: str | None = None
+    faults: Mapping[str, str] = field(default_factory=dict)
+    alarms: tuple[str, ...] = ()
+    groups: tuple[str, ...] | None = None  # that it says it admits
+
+
+@dataclass(frozen=True)
+class Problem:
+    device: str | None  # its name; None for one that is in no site
+    kind: Literal["fault", "alarm"]
+    part: str  # or the alarm's name
+    text: str
+    sends_log: bool = True  # whether that device's audit records come to this one
 
 
 @dataclass(frozen=True)
@@ -36,12 +68,19 @@ class FleetStatus:
     devices: Mapping[str, DeviceStatus]
     waiting: tuple[WaitingDevice, ...] | None = None  # None but on a kiosk that has invited terminals
     reception_problem: str = ""  # why some of them may not be heard
+    patience: float | None = None  # the seconds for which this device may be out of touch
+    doors: tuple[DoorStatus, ...] = ()  # on a kiosk: every device of the site
+    problems: tuple[Problem, ...] = ()  # on a kiosk: those of other devices, and of hearing them
 
     @classmethod
     def from_json(cls, said: Mapping[str, Any]) -> FleetStatus:
         devices = {key: DeviceStatus(own["online"], tuple(own["problems"])) for key, own in said["devices"].items()}
         waiting = None if said.get("waiting") is None else tuple(WaitingDevice(**own) for own in said["waiting"])
-        return cls(**_known(cls, {**said, "devices": devices, "waiting": waiting}))
+        doors = tuple(DoorStatus(**_known(DoorStatus, _with_tuples(own))) for own in said.get("doors", ()))
+        problems = tuple(Problem(**_known(Problem, own)) for own in said.get("problems", ()))
+        return cls(
+            **_known(cls, {**said, "devices": devices, "waiting": waiting, "doors": doors, "problems": problems})
+        )
 
 
 @dataclass(frozen=True)
@@ -75,6 +114,8 @@ class Status:
     frames: int = 0
     look_ms: float = 0.0
     door: str = "none"
+    own_groups: tuple[str, ...] | None = None  # as its config names them
+    needs_card: bool = False  # only a panel can open this door
     lockdown: bool = False
     lockout: LockoutStatus | None = None
     alarms: tuple[str, ...] = ()
@@ -92,6 +133,13 @@ class Status:
         """Recognition runs, and no part has a fault."""
         return bool(self.backend and not self.faults)
 
+    def with_site_faults(self) -> Status:
+        """As it is shown. The daemon leaves them out, as an updater takes any new fault for the release's own."""
+        problems = self.fleet.problems if self.fleet else ()
+        if not (names := ", ".join(f"{own.device} ({own.part})" for own in problems)):
+            return self
+        return replace(self, faults={**self.faults, "doors": f"{names}; see edgeiris doors"})
+
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -100,10 +148,13 @@ class Status:
         fleet = FleetStatus.from_json(said["fleet"]) if said.get("fleet") else None
         lockout = LockoutStatus(**said["lockout"]) if said.get("lockout") else None
         upgrade = UpgradeStatus(**said["upgrade"]) if said.get("upgrade") else None
-        names = {key: tuple(said.get(key, ())) for key in ("alarms", "barring")}
-        return cls(**_known(cls, {**said, **names, "fleet": fleet, "lockout": lockout, "upgrade": upgrade}))
+        return cls(**_known(cls, {**_with_tuples(said), "fleet": fleet, "lockout": lockout, "upgrade": upgrade}))
 
 
-def _known(kind: type[Status | FleetStatus], said: Mapping[str, Any]) -> dict[str, Any]:
+def _with_tuples(said: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in said.items()}
+
+
+def _known(kind: type[Status | FleetStatus | DoorStatus | Problem], said: Mapping[str, Any]) -> dict[str, Any]:
     """During an upgrade, the daemon that answers may be of another release."""
     return {own.name: said[own.name] for own in fields(kind) if own.name in said}

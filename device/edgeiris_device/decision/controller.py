@@ -16,13 +16,14 @@ from edgeiris_device.config.terminal import Config
 from edgeiris_device.daemon.status import LockoutStatus
 from edgeiris_device.decision import visits
 from edgeiris_device.decision.attempt import Limits, Observation, Verdict, wants_try
+from edgeiris_device.decision.groups import admitted_groups
 from edgeiris_device.decision.loaded import Loaded
 from edgeiris_device.decision.policy import Circumstances, judge
 from edgeiris_device.decision.site_clock import SiteClock, append_record
 from edgeiris_device.decision.trace import Trace
 from edgeiris_device.decision.view import View
 from edgeiris_device.decision.visits import Terms, Verdicts, Visits
-from edgeiris_device.decision.waiting import door_groups, refused_among
+from edgeiris_device.decision.waiting import refused_among
 from edgeiris_device.hardware.cameras.dimming import Challenge
 from edgeiris_device.hardware.cameras.live import LiveConfig
 from edgeiris_device.hardware.wiegand import Card
@@ -169,7 +170,7 @@ class AccessController:
         database, config = loaded.gallery.database, loaded.config
         site = Site(database)
         people = {person.id: person for key in verdict.recognised if (person := People(database).with_id(key))}
-        groups = door_groups(config, site)
+        groups = admitted_groups(config, database)
         clock = self._clock.read(loaded.gallery)
         waiting = loaded.gallery.templates.waiting_people()
         unseen_refusal = bool(people and refused_among(waiting, database, config, clock))

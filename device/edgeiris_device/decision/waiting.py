@@ -13,20 +13,15 @@ from edgeiris_device.access.clock import Reading
 from edgeiris_device.access.rules import Access, refusal
 from edgeiris_device.access.site import Site
 from edgeiris_device.config.terminal import Config
-
-
-def door_groups(config: Config, site: Site) -> Collection[str] | None:
-    """Those that this door admits; None for all."""
-    return config.door.groups or () if site.fleet_role() else config.door.groups
+from edgeiris_device.decision.groups import admitted_groups
 
 
 def refused_among(person_ids: Collection[str], database: Database, config: Config, clock: Reading) -> set[str]:
     """Those whom this door would refuse now. A lockdown is left out, as it refuses everybody alike."""
     if not person_ids:
         return set()
-    site = Site(database)
-    rules = site.rules()
-    groups = door_groups(config, site)
+    rules = Site(database).rules()
+    groups = admitted_groups(config, database)
 
     @cache
     def is_refused(access: Access) -> bool:
