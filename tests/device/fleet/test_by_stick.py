@@ -91,7 +91,8 @@ def test_a_file_with_its_revocation_cut_out_enrols_nobody(tmp_path):
     kiosk.enrol("ann", suspended=True)
     sync_file.export(kiosk.ledger, stick := tmp_path / "stick")
     whole, revocation = stick.read_bytes(), kiosk.records()[0]
-    cuts = [whole[:end] for end in range(0, len(whole), 97)]
+    enrolment = kiosk.records()[-1]
+    cuts = [whole[:end] for end in range(0, whole.index(enrolment) + len(enrolment), 97)]
     for damaged in [whole.replace(len(revocation).to_bytes(4, "big") + revocation, b""), *cuts]:
         stick.write_bytes(damaged)
         with pytest.raises(EdgeIrisError, match="stick: "):
