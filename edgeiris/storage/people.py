@@ -115,6 +115,11 @@ class People:
         )
         return list(filter(None, (self.listed(key) for _, key in found[start : start + most]))), len(found)
 
+    def matching(self, text: str) -> list[str]:
+        """The ids of those with every word of `text` in their name."""
+        words = folded(text).split()
+        return [key for key, name, _ in self._records() if all(map(folded(name).__contains__, words))]
+
     def count(self) -> int:
         return int(self._sql.value("SELECT count(*) FROM people"))
 
