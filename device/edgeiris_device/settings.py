@@ -109,6 +109,8 @@ def explain(problem: Mapping[str, Any], table: dict[str, Any]) -> str:
         keys, message = [*keys, "type"], f"{context['tag']!r} is unknown; choose from {context['expected_tags']}"
     elif problem["type"] in ("missing", "union_tag_not_found"):
         keys, message = keys if problem["type"] == "missing" else [*keys, "type"], "missing; add it"
+    elif problem["input"] is None and problem["type"] != "extra_forbidden":
+        message = "cannot be empty; fill it in"
     else:
         message = f"{problem['msg'].replace('Input should', 'should')}, not {reprlib.repr(problem['input'])}"
     return f"{'.'.join(keys)}: {message}" if keys else message

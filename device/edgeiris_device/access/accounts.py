@@ -66,15 +66,19 @@ class Accounts:
         with self._changing(_ACCOUNTS, "password_changed", name=name) as accounts:
             accounts[folded(name)] = replace(_take(accounts, name, "account"), **secret)
 
-    def remove(self, name: str, even_the_last: bool = False) -> None:
-        """The last administrator is for the command line to remove, which can also make another."""
+    def remove(self, name: str, even_the_last: bool = False) -> list[str]:
+        """Returns the names of the tokens that went with it.
+
+        The last administrator is for the command line to remove, which can also make another.
+        """
         with self._changing(_ACCOUNTS, "account_removed", name=name) as accounts:
             gone = _take(accounts, name, "account")
             if _administrators([gone]) and not _administrators(accounts.values()) and not even_the_last:
                 raise EdgeIrisError(f"{gone.name!r} is the last administrator; add another first")
-            for token in self.tokens():
-                if token.maker == gone.name:
-                    self.remove_token(token.name)
+            made = [token.name for token in self.tokens() if token.maker == gone.name]
+            for token in made:
+                self.remove_token(token)
+        return made
 
     def tokens(self) -> list[Holder]:
         return list(self._stored(_TOKENS).values())

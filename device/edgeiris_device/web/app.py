@@ -1,5 +1,6 @@
 """The routes, the pages, and one shape for every error."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,7 @@ from edgeiris_device.web.api import (
     staff_list,
 )
 from edgeiris_device.web.api.bodies import Problem
+from edgeiris_device.web.callers import brings_a_file
 from edgeiris_device.web.guard import Guard
 from edgeiris_device.web.terminal import Terminal
 
@@ -68,7 +70,7 @@ def build_app(config: WebConfig, home: Path, key_file: Path | None) -> Guard:
     app.add_route("/", lambda _: FileResponse(_STATIC / "index.html"), include_in_schema=False)
     app.add_route("/door", lambda _: FileResponse(_STATIC / "door.html"), include_in_schema=False)
     app.mount("/static", StaticFiles(directory=_STATIC))
-    return Guard(app)
+    return Guard(app, partial(brings_a_file, app.state.terminal))
 
 
 async def _explained(request: Request, error: Exception) -> JSONResponse:

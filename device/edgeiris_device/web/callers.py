@@ -3,21 +3,25 @@
 import hmac
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from ipaddress import ip_address
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from starlette.concurrency import run_in_threadpool
+from starlette.types import Scope
 
+from edgeiris.errors import EdgeIrisError
 from edgeiris.storage.audit import acting_as
 from edgeiris.storage.database import Database
 from edgeiris_device.access.accounts import Accounts, Holder, Role
 from edgeiris_device.web.logins import Session
 from edgeiris_device.web.terminal import Terminal
 
-_Token = Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
+_bearer = HTTPBearer(auto_error=False)
+_Token = Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,16 @@ def _identified(request: Request, terminal: ThisTerminal, token: _Token) -> Call
 
 
 Anybody = Annotated[Caller | None, Depends(_identified)]
+
+
+async def brings_a_file(terminal: Terminal, scope: Scope) -> bool:
+    """Only an administrator's staff list, so that no stranger can fill the memory with large requests."""
+    if scope["path"].startswith("/api/staff-list"):
+        with suppress(HTTPException, EdgeIrisError):  # the route says what is wrong
+            request = Request(scope)
+            require(await run_in_threadpool(_identified, request, terminal, await _bearer(request)), "administrator")
+            return True
+    return False
 
 
 def require(caller: Caller | None, role: Role) -> Caller:

@@ -2,13 +2,22 @@
 
 import asyncio
 import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-LARGEST_BODY = 256 << 10  # bytes
-_BODY_SECONDS = 10.0
+
+@dataclass(frozen=True)
+class _Allowance:
+    size: int  # bytes
+    seconds: float
+
+
+_USUAL = _Allowance(256 << 10, 10.0)
+_FOR_A_FILE = _Allowance(12 << 20, 60.0)  # a staff list of 8 MiB, in base 64
 _LOOPBACK = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 _HEADERS = {
     "content-security-policy": "default-src 'self'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'",
@@ -20,8 +29,11 @@ _HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp) -> None:
+    """`brings_a_file` says, before the body is read, whether this caller may send a large one to this path."""
+
+    def __init__(self, app: ASGIApp, brings_a_file: Callable[[Scope], Awaitable[bool]]) -> None:
         self._app = app
+        self._brings_a_file = brings_a_file
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -32,7 +44,9 @@ class Guard:
                 message["headers"] = [*message["headers"], *((k.encode(), v.encode()) for k, v in _HEADERS.items())]
             await send(message)
 
-        body = _refusal(scope) or await _whole_body(receive)
+        refusal = _refusal(scope)
+        allowance = _FOR_A_FILE if not refusal and await self._brings_a_file(scope) else _USUAL
+        body = refusal or await _whole_body(scope, receive, allowance)
         if isinstance(body, JSONResponse):
             body.headers["connection"] = "close"
             return await body(scope, receive, send_guarded)
@@ -46,36 +60,38 @@ class Guard:
 
 def _refusal(scope: Scope) -> JSONResponse | None:
     headers = Headers(scope=scope)
-    host, length = headers.get("host", ""), headers.get("content-length", "")
+    host = headers.get("host", "")
     # Without TLS, another site could point its own name at this machine, and so pass for this one in a browser.
     if scope["scheme"] == "http" and not _LOOPBACK.fullmatch(host):
         return _error(421, "without TLS this server answers only to localhost")
     foreign = headers.get("origin", own := f"{scope['scheme']}://{host}") != own
     if foreign or (headers.get("sec-fetch-site") in ("cross-site", "same-site") and scope["path"].startswith("/api")):
         return _error(403, "requests from other sites are refused")
-    return _too_large() if length.isdecimal() and (len(length) > 9 or int(length) > LARGEST_BODY) else None
+    return None
 
 
-async def _whole_body(receive: Receive) -> bytes | JSONResponse:
+async def _whole_body(scope: Scope, receive: Receive, allowance: _Allowance) -> bytes | JSONResponse:
+    too_large = f"a request here holds at most {allowance.size >> 10:,} KiB"
+    length = Headers(scope=scope).get("content-length", "")
+    if length.isdecimal() and (len(length) > 9 or int(length) > allowance.size):
+        return _error(413, too_large)
+
     async def read() -> bytes | JSONResponse:
         body, more = bytearray(), True
         while more:
             message = await receive()
-            body, more = body + message.get("body", b""), message.get("more_body", False)
+            body += message.get("body", b"")
+            more = message.get("more_body", False)
             if message["type"] != "http.request":
                 return _error(400, "the request was cut short")
-            if len(body) > LARGEST_BODY:
-                return _too_large()
+            if len(body) > allowance.size:
+                return _error(413, too_large)
         return bytes(body)
 
     try:
-        return await asyncio.wait_for(read(), _BODY_SECONDS)
+        return await asyncio.wait_for(read(), allowance.seconds)
     except asyncio.TimeoutError:
         return _error(408, "the request came too slowly")
-
-
-def _too_large() -> JSONResponse:
-    return _error(413, f"a request holds at most {LARGEST_BODY >> 10} KiB")
 
 
 def _error(status: int, message: str) -> JSONResponse:

@@ -29,8 +29,9 @@ def set_password(options: Namespace) -> None:
 
 def remove_account(options: Namespace) -> None:
     with open_database(options) as database:
-        Accounts(database).remove(options.name, even_the_last=True)
-    say(options, {"name": options.name, "removed": True}, f"removed {options.name}")
+        tokens = Accounts(database).remove(options.name, even_the_last=True)
+    also = f", and revoked the tokens that they made: {', '.join(tokens)}" if tokens else ""
+    say(options, {"name": options.name, "removed": True, "tokens": tokens}, f"removed {options.name}{also}")
 
 
 def show_tokens(options: Namespace) -> None:

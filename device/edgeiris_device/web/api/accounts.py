@@ -3,7 +3,7 @@
 from typing import Literal
 
 from fastapi import APIRouter, HTTPException
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from edgeiris_device.access.accounts import Accounts, Role, folded
 from edgeiris_device.web.api.bodies import Body, Text
@@ -15,6 +15,10 @@ router = APIRouter(prefix="/api", tags=["accounts"])
 class Named(BaseModel):
     name: str
     role: Role
+
+
+class Token(Named):
+    maker: str | None = Field(description="The account whose removal ends it. Null if the command line made it.")
 
 
 class NewAccount(Body):
@@ -54,9 +58,9 @@ def remove_account(name: str, caller: Administrator) -> None:
 
 
 @router.get("/tokens")
-def list_tokens(caller: Administrator) -> list[Named]:
+def list_tokens(caller: Administrator) -> list[Token]:
     with caller.database() as database:
-        return [Named(name=token.name, role=token.role) for token in Accounts(database).tokens()]
+        return [Token(name=token.name, role=token.role, maker=token.maker) for token in Accounts(database).tokens()]
 
 
 @router.post("/tokens", status_code=201)

@@ -19,6 +19,7 @@ class AccessFields(Body):
     """A field that is left out stays as it is, and null clears it."""
 
     groups: list[Text] = Field(default=[], max_length=100)
+    number: Text | None = Field(default=None, description="The employee number.")
     card: Text | None = Field(default=None, examples=["26:123:45678"])
     valid_from: Text | None = Field(default=None, description="An ISO 8601 date or time, in the rules' zone.")
     valid_until: Text | None = Field(default=None, description="A date takes in that whole day.")

@@ -55,7 +55,7 @@ def show_session(terminal: ThisTerminal, caller: Anybody) -> SessionState:
 @router.post("")
 def log_in(login: Login, terminal: ThisTerminal, request: Request, response: Response) -> SessionState:
     """Sets the session cookie. After a few failures it answers 429, with Retry-After."""
-    account = _proven(terminal, request, login.name, login.password)
+    account = _proven(terminal, request, login.name, login.password, HTTPException(401, "wrong name or password"))
     key, session = terminal.sessions.begin(account, time.monotonic())
     with (caller := Caller(terminal, account, session)).database() as database:
         AuditLog(database).change("login")
@@ -82,12 +82,13 @@ def change_own_password(passwords: NewPassword, caller: Monitor, request: Reques
     """Ends all of the account's sessions."""
     if not caller.session:
         raise HTTPException(403, "a token has no password")
-    account = _proven(caller.terminal, request, caller.holder.name, passwords.old, wrong=403)
+    wrong = HTTPException(403, "old: that is not your present password")
+    account = _proven(caller.terminal, request, caller.holder.name, passwords.old, wrong)
     with caller.database() as database:
         Accounts(database).set_password(account.name, passwords.new)
 
 
-def _proven(terminal: Terminal, request: Request, name: str, password: str, wrong: int = 401) -> Holder:
+def _proven(terminal: Terminal, request: Request, name: str, password: str, wrong: HTTPException) -> Holder:
     address = request.client.host if request.client else ""
     if not _checking.acquire(blocking=False):
         raise HTTPException(429, "the device is busy with other logins; try again", {"Retry-After": "1"})
@@ -98,7 +99,7 @@ def _proven(terminal: Terminal, request: Request, name: str, password: str, wron
             if not (account := Accounts(database).with_password(name, password)):
                 known = Accounts(database).find(name)  # what else was typed may well be a password
                 AuditLog(database).change("login_failed", account=known and known.name)
-                raise HTTPException(wrong, "wrong name or password")
+                raise wrong
     finally:
         _checking.release()
     terminal.throttle.succeeded(name, address)

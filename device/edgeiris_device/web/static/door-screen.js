@@ -14,9 +14,14 @@ const STATES = {
   lockdown: ["!", "This door is closed", "Ask for help"],
   out_of_service: ["!", "Out of service", "Ask for help"],
 };
+const PASSING = ["looking", "granted", "denied"]; // true of one visitor, and wrong for the next
+const FRESH_MILLISECONDS = 1500;
+let expiry;
 
 function show({ state, advice, name, code, problem }) {
   const [sign, heading, note] = STATES[state];
+  clearTimeout(expiry);
+  if (PASSING.includes(state)) expiry = setTimeout(() => show({ state: "ready" }), FRESH_MILLISECONDS);
   document.body.dataset.state = state;
   const title = state === "looking" ? ADVICE[advice] : (code ?? heading);
   const line = state === "looking" ? note : problem ? `Cannot join yet: ${problem}` : (name ?? ADVICE[advice] ?? note);
@@ -26,5 +31,6 @@ function show({ state, advice, name, code, problem }) {
   }
 }
 
+document.querySelector("a").onclick = () => sessionStorage.setItem("fromDoor", "yes");
 document.body.onclick = () => document.documentElement.requestFullscreen().catch(() => {});
 poll(new AbortController().signal, 150, () => call("GET", "screen").then(show), () => show({ state: "out_of_service" }));

@@ -4,15 +4,18 @@ import { fill, h, settling } from "./dom.js";
 
 const HANDLERS = ["onclick", "onchange", "oninput"];
 const waiting = new Map(); // what each element is to show once the finger has lifted
-let pressed = false;
+let pressed = null; // the timer that ends the wait
 
-addEventListener("pointerdown", () => (pressed = true), true);
-for (const kind of ["pointerup", "pointercancel", "blur"]) {
-  addEventListener(kind, () => {
-    pressed = false;
-    setTimeout(() => [...waiting].forEach(([element, children]) => patch(element, children)), 100); // after the click
-  });
+function holdFor(milliseconds) {
+  clearTimeout(pressed);
+  pressed = setTimeout(() => {
+    pressed = null;
+    for (const [element, children] of waiting) patch(element, children);
+  }, milliseconds);
 }
+
+addEventListener("pointerdown", () => holdFor(3000), true); // something that leans on the screen must not freeze it
+for (const kind of ["pointerup", "pointercancel"]) addEventListener(kind, () => holdFor(100), true); // until the click
 
 // As `fill`, but what has not changed stays, with its focus, scroll and typed text. Give a `key` to whatever is one of
 // several (see `table`). A button that appears or moves takes no tap for a moment. Forms are best kept out of it.
@@ -34,7 +37,7 @@ function place(button) {
   return `${Math.round(x / 10)} ${Math.round(y / 10)}`;
 }
 
-// A button that says something else is another button, and so is a field with another name or value.
+// A button that says something else is another button, and so is a tick box with another name or value.
 function identity(node) {
   const control = { BUTTON: node.textContent, INPUT: [node.type, node.name, node.defaultValue], SELECT: node.name };
   return JSON.stringify([node.nodeName, node.key, control[node.nodeName]]);
@@ -42,7 +45,9 @@ function identity(node) {
 
 function merge(shown, wanted) {
   const spare = new Map();
-  for (const node of shown.childNodes) spare.set(identity(node), [...(spare.get(identity(node)) ?? []), node]);
+  for (const node of shown.childNodes) {
+    if (!spare.get(identity(node))?.push(node)) spare.set(identity(node), [node]);
+  }
   const nodes = [...wanted.childNodes].map((node) => {
     const old = spare.get(identity(node))?.shift();
     return old ? update(old, node) : node;
