@@ -65,6 +65,12 @@ class Visit:
         for name, value in values.items():
             self.page.locator(f"[name={name}]").last.fill(value)
 
+    def type(self, name, *keys):
+        """Into a field, on the page's own keyboard."""
+        self.page.locator(f"[name={name}]").last.tap()
+        for key in keys:
+            self.press(key, within=self.page.locator(".keyboard"))
+
     def see(self, text):
         expect(self.page.get_by_text(text).first).to_be_visible()
 

@@ -138,6 +138,17 @@ def test_bad_requests_are_refused_with_the_cause(staff, connect, gallery, pictur
     assert client.get("/healthz").status_code == 503
 
 
+def test_only_an_administrators_staff_list_may_be_large(staff, connect):
+    def refused(path, role, size):
+        headers = {"Authorization": f"Bearer {tokens[role]}"} if role else {}
+        return connect().post(path, content=b" " * size, headers=headers).status_code == 413
+
+    tokens = {role: staff.add_token(role, role) for role in ("operator", "administrator")}
+    assert not refused("/api/staff-list", "administrator", 300_000)
+    assert refused("/api/staff-list", "administrator", 13 << 20) and refused("/api/accounts", "administrator", 300_000)
+    assert refused("/api/staff-list", "operator", 300_000) and refused("/api/staff-list", None, 300_000)
+
+
 def test_the_command_line_manages_accounts_and_tokens(cli, gallery, monkeypatch, connect):
     monkeypatch.setattr("sys.stdin", io.StringIO(f"short\n{PASSWORD}\r\n"))
     assert "10 to 200" in cli("account", "add", "root")[2]
@@ -150,3 +161,5 @@ def test_the_command_line_manages_accounts_and_tokens(cli, gallery, monkeypatch,
     assert cli("token", "remove", "hr")[0] == 0
     assert program.get("/api/people").status_code == 401
     assert all(record["by"].startswith("local:") for record in gallery.audit.records(event="token_added"))
+    Accounts(gallery.database).add_token("payroll", "operator", "root")
+    assert "revoked the tokens that they made: payroll" in cli("account", "remove", "root")[1]

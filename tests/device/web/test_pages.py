@@ -1,4 +1,4 @@
-"""What all pages share, and the pages for accounts, the camera and the door, in Chromium."""
+"""The Camera page, the screen at the door and the demo, in Chromium."""
 
 import json
 import os
@@ -9,37 +9,36 @@ from functools import partial
 
 import httpx
 
+from edgeiris_device.daemon.status import Status
 from edgeiris_device.simulation.soak.rig import wait_until
-from tests.device.web.browsing import PASSWORD, expect
+from tests.device.web.browsing import expect
+from tests.device.web.serving import ACCOUNT, PASSWORD
 
 
-def test_logging_in_and_an_operators_account(visit):
+def test_the_doors_screen_drops_a_stale_greeting_names_a_lockdown_and_comes_back_from_staff(visit, desk):
     page = visit.page
-    visit.log_in(password="not the password")
-    visit.see("Wrong name or password")
-    assert not page.locator("[type=password]").count()  # which the browser would offer to save
-    expect(page.locator("[name=password]")).to_have_css("-webkit-text-security", "disc")
-    page.locator("[name=name]").clear()
-    page.locator("[name=name]").tap()
-    for key in "admix⌫n":
-        visit.press(key)
-    expect(page.locator("[name=name]")).to_have_value("admin")
-    visit.looks_right("login")
-    visit.log_in()
+    page.clock.install()
+    answers = [{"state": "granted", "name": "Ann"}]
+    stalled = []
+    page.route("**/api/screen", lambda route: route.fulfill(json=answers[0]) if answers else stalled.append(route))
+    page.goto(f"{visit.url}/door")
+    visit.see("Welcome")
+    answers.clear()
+    visit.see("Out of service")
+    expect(page.get_by_text("Ann")).to_have_count(0)
+    desk.status = Status(backend="cpu", lockdown=True)
+    page.unroute("**/api/screen")
+    visit.see("This door is closed")
 
-    visit.open("Accounts")
-    page.get_by_label("New account").fill("desk")
-    page.get_by_label("Its password").fill(PASSWORD)
-    visit.press("Add")
-    expect(page.get_by_role("cell", name="desk")).to_be_visible()
-    visit.looks_right("accounts")
+    visit.press("Staff", "link")
+    visit.see("Password")
+    page.clock.fast_forward("00:31")
+    visit.see("This door is closed")
+    visit.press("Staff", "link")
+    visit.fill(name=ACCOUNT, password=PASSWORD)
+    visit.press("Log in")
     visit.press("Log out")
-    expect(page.get_by_role("button", name="Log in")).to_be_visible()
-    visit.log_in("desk", PASSWORD)
-    visit.open("People")
-    visit.press("p-001", "link")
-    visit.see("Suspend")
-    assert not page.get_by_role("button", name="Erase").count() + page.get_by_role("link", name="Audit").count()
+    visit.see("This door is closed")
 
 
 def test_the_camera_page_draws_the_eyes_and_says_what_to_change_while_the_door_goes_on(visit_terminal):
