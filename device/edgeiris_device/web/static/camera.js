@@ -1,7 +1,7 @@
 // Setting the camera up: its view, three gauges, and what to change.
 
 import { call, poll } from "./api.js";
-import { complain, fill, h, sentence } from "./dom.js";
+import { fill, h, sentence } from "./dom.js";
 
 const GAUGES = { focus: "Focus", exposure: "Exposure", iris_size: "Iris size" };
 
@@ -30,6 +30,6 @@ export async function cameraPage(signal) {
   }
 
   await refresh();
-  poll(signal, 80, refresh, complain);
+  poll(signal, 80, refresh);
   return h("section.camera", {}, h("div.view", {}, preview), h("div", {}, gauges, size), advice);
 }

@@ -1,6 +1,6 @@
 // Fields for a date and for a time of day, which can be typed or picked by touch.
 
-import { actions, button, dialog, field, fill, h, when } from "./dom.js";
+import { actions, button, dialog, field, fill, h, settling, when } from "./dom.js";
 
 const MONTHS = "January February March April May June July August September October November December".split(" ");
 const two = (number) => String(number).padStart(2, "0");
@@ -93,5 +93,5 @@ function calendar(chosen, close) {
 function clock(_, close) {
   const element = h("div.clock");
   const minutes = (hour) => range(12).map((at) => `${two(hour)}:${two(5 * at)}`).map((time) => key(time, () => close(time)));
-  return fill(element, range(24).map((hour) => key(two(hour), () => fill(element, minutes(hour)))));
+  return fill(element, range(24).map((hour) => key(two(hour), () => settling(fill(element, minutes(hour))))));
 }

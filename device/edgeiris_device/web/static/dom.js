@@ -26,22 +26,23 @@ export function settling(element) {
   return element;
 }
 
-// Runs a button's action. The place where it was takes no second tap, whatever the action puts there.
+// Makes a place on the screen take no second tap, whatever the first one puts there.
+export function shield({ x, y, width, height }) {
+  const cover = h("div.shield", { onmousedown: (event) => event.preventDefault() });
+  Object.assign(cover.style, { left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px` });
+  document.body.append(cover);
+  setTimeout(() => cover.remove(), SETTLING_MILLISECONDS);
+}
+
 async function once(pressed, action) {
-  const { x, y, width, height } = pressed.getBoundingClientRect();
-  function shield() {
-    const cover = h("div.shield", { onmousedown: (event) => event.preventDefault() });
-    Object.assign(cover.style, { left: `${x}px`, top: `${y}px`, width: `${width}px`, height: `${height}px` });
-    document.body.append(cover);
-    setTimeout(() => cover.remove(), SETTLING_MILLISECONDS);
-  }
-  shield();
+  const place = pressed.getBoundingClientRect();
+  shield(place);
   pressed.ariaBusy = "true";
   try {
     await action();
   } finally {
     pressed.ariaBusy = null;
-    shield();
+    shield(place);
   }
 }
 

@@ -5,7 +5,7 @@ import { call, isAdministrator, session, stalled } from "./api.js";
 import { cameraPage } from "./camera.js";
 import { conflictsPage } from "./conflicts.js";
 import { devicePage } from "./device.js";
-import { actions, button, field, fill, form, h, sentence, submit, when, zone } from "./dom.js";
+import { actions, button, field, fill, form, h, sentence, shield, submit, when, zone } from "./dom.js";
 import { doorsPage } from "./doors.js";
 import { enrolPage } from "./enrol.js";
 import { auditPage, eventsPage } from "./events.js";
@@ -34,16 +34,21 @@ const PAGES = {
 const [nav, main, notLive] = ["nav", "main", "#not-live"].map((name) => document.querySelector(name));
 const BACK_TO_DOOR_SECONDS = 30;
 let leaving = new AbortController();
-let shownAt = location.href;
+let shown = { address: null, place: 0 };
+const scrolled = new Map(); // by place in the history, for Back
 
 // The door's screen sets this when Staff is tapped.
 const fromDoor = () => Boolean(sessionStorage.fromDoor);
 
+const placeInHistory = () => history.state?.place ?? shown.place + 1;
+
 async function showPage() {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
-  shownAt = location.href;
-  history.replaceState({ ...history.state, seen: true }, "");
+  scrolled.set(shown.place, main.scrollTop);
+  const top = scrolled.get(history.state?.place) ?? 0;
+  shown = { address: location.href, place: placeInHistory() };
+  history.replaceState({ ...history.state, place: shown.place }, "");
   const allowed = Object.keys(PAGES).filter((key) => isAdministrator() || !PAGES[key].restricted);
   const [asked, argument] = location.hash.slice(1).split("?")[0].split("/");
   const current = allowed.includes(asked) ? asked : "enrol";
@@ -55,26 +60,19 @@ async function showPage() {
   const page = await renewSession()
     .then(() => PAGES[current].build(signal, argument))
     .catch((error) => [h("p.problem", {}, sentence(error.message)), button("Try again", showPage)]);
-  if (!signal.aborted) fill(main, page).scrollTo(0, 0);
+  if (!signal.aborted) fill(main, page).scrollTo(0, top);
 }
 
 // The address has changed already, so it is put back while the question is asked.
 async function followAddress() {
-  if (location.href === shownAt) return;
+  if (location.href === shown.address) return;
   if (!editedForms().length) return showPage();
-  const step = history.state?.seen ? 1 : -1; // Back leads to a page that was seen, and a link to a new one
-  const wanted = location.href;
-  history.go(step);
-  await new Promise((resolve) => {
-    addEventListener("popstate", resolve, { once: true });
-    setTimeout(resolve, 1000); // after Forward there may be nowhere to go
-  });
-  const undone = location.href === shownAt;
-  if (!undone) history.replaceState(history.state, "", shownAt);
+  const steps = placeInHistory() - shown.place;
+  history.go(-steps);
+  await new Promise((resolve) => addEventListener("popstate", resolve, { once: true }));
   if (!(await settleEdits())) return;
   editedForms().forEach(markSaved);
-  if (undone) history.go(-step);
-  else location.replace(wanted);
+  history.go(steps);
 }
 
 // Another tab may have logged in afresh, or changed the site's zone.
@@ -141,6 +139,7 @@ function showLogin() {
 
 touch();
 for (const kind of ["pointerdown", "keydown", "wheel"]) addEventListener(kind, touch, true);
+main.addEventListener("click", ({ target }) => target.closest("a") && shield(target.closest("a").getBoundingClientRect()));
 addEventListener("liveness", showLiveness);
 addEventListener("loggedout", startAfresh);
 addEventListener("beforeunload", (event) => editedForms().length && event.preventDefault());
