@@ -8,26 +8,29 @@ import math
 import operator
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any
 
 from edgeiris.errors import DamagedRecord, GalleryError
 from edgeiris.storage.database import WITNESSED_FROM, Database
-from edgeiris.storage.runs import Run, count, described, without
+from edgeiris.storage.runs import Run, count, described, runs_of, without
 from edgeiris.storage.settings import AUDIT_SPAN, Setting
 from edgeiris.storage.witness import Reached
 
 Record = dict[str, Any]  # number, time (Unix seconds), event, and the event's own fields
+Stored = tuple[int, float, bytes | None]  # a record's number, its time, and the rest as JSON unless it is damaged
 DAMAGED = "damaged"  # the event of what is shown in place of a record that cannot be read
 _SKIPPED = Setting[Sequence[Run]]("audit-skipped", ())  # never used
 _WRITTEN_OFF = Setting[Sequence[Run]]("audit-written-off", ())  # lost, as an administrator has acknowledged
-_LATEST = 253_402_214_400.0  # the last day that a date can show
+_PERSONAL = ("name", "card", "number")  # erasure does not reach a log, so a change says only whether these were set
+LATEST = 253_402_214_400.0  # the last day that a date can show
 _FIRST_PAGE = 64  # records; most readers want only a few
 _PAGE = 2000  # records per transaction, so that a long search does not hold the gallery
+_SELECT = "SELECT number, time, CAST(sealed AS BLOB) FROM audit WHERE"
 _actor: ContextVar[str | None] = ContextVar("actor", default=None)
 
 
@@ -49,26 +52,30 @@ def actor() -> str:
 
 
 class AuditLog:
+    key = 0  # in the index
+
     def __init__(self, database: Database) -> None:
         self._database = database
         self._sql = database.sql
 
     def append(self, event: str, at: float | None = None, **fields: object) -> int:
         """Returns the record's number, once it is on the disk."""
-        at = float(time.time() if at is None else at)
-        with self._database.writing():
-            first, last = self._span()
-            number = max(last, self._witnessed()) + 1  # the number of a lost record is not used again
-            sealed = self._database.vault.seal(_label(number, at), json.dumps({"event": event, **fields}).encode())
-            self._sql.execute("INSERT INTO audit VALUES (?, ?, ?)", number, at, sealed)
-            self._database.set_setting(AUDIT_SPAN, [first, number])
-            self._sql.after_commit("record", partial(self._database.witness.note, Reached(number, 0)))
-        return number
+        return self._append(event, at, [fields])
 
     def change(self, event: str, **fields: object) -> int:
-        """Append something that somebody did, and who. A gallery that loses its transaction refuses to open."""
+        """Append something that somebody did, and who. A gallery that loses its transaction refuses to open.
+
+        `changed` gives the old and the new value of each field.
+        """
+        return self.changes(event, [fields])
+
+    def changes(self, event: str, each: Iterable[Mapping[str, Any]]) -> int:
+        """As `change`, for many at once. Returns the number of the last."""
+        by = {"by": actor()}
         with self._database.writing():
-            number = self.append(event, None, **fields, by=actor())
+            if not (records := [_impersonal(fields) | by for fields in each]):
+                return self.last()
+            number = self._append(event, None, records)
             self._sql.after_commit("change", partial(self._secure, number))
         return number
 
@@ -96,27 +103,55 @@ class AuditLog:
         wanted = {key: value for key, value in wanted.items() if value is not None}
         # Finding a value among the bytes is several times faster than parsing them.
         needle = max((json.dumps(value).encode() for value in wanted.values()), key=len, default=b"")
+        for stored in self.stored(since, until, beyond, newest_first):
+            if (content := stored[2]) is None:
+                if show_damaged:
+                    yield decoded(*stored)
+            elif needle in content and wanted.items() <= (record := decoded(*stored)).items():
+                yield record
+
+    def stored(
+        self, since: float = -math.inf, until: float = math.inf, beyond: int | None = None, newest_first: bool = False
+    ) -> Iterator[Stored]:
         step, order, number = ("<", "DESC", 2**62) if newest_first else (">", "ASC", 0)
-        query = f"""SELECT number, time, CAST(sealed AS BLOB) FROM audit
-            WHERE number {step} ? AND time >= ? AND time < ? ORDER BY number {order} LIMIT ?"""
+        query = f"{_SELECT} number {step} ? AND time >= ? AND time < ? ORDER BY number {order} LIMIT ?"
         number = number if beyond is None else beyond
         page = _FIRST_PAGE
-        open_ = self._database.vault.open
         # SQLite trusts its own order, so after a damaged number it gives rows that were passed, without end.
         ahead = operator.lt if newest_first else operator.gt
         while rows := [row for row in self._sql.rows(query, number, since, until, page) if ahead(row[0], number)]:
             for number, at, sealed in rows:
-                try:
-                    content = open_(_label(number, at), sealed)
-                except DamagedRecord:
-                    if show_damaged:
-                        yield {"number": number, "time": min(max(at, 0.0), _LATEST), "event": DAMAGED}
-                    continue
-                if needle in content:
-                    record = {"number": number, "time": at, **json.loads(content.decode())}
-                    if wanted.items() <= record.items():
-                        yield record
+                yield self._opened(number, at, sealed)
             page = _PAGE
+
+    def stored_at(self, numbers: Sequence[int]) -> list[Stored]:
+        rows = self._sql.rows(f"{_SELECT} number IN (SELECT value FROM json_each(?))", json.dumps(numbers))
+        return [self._opened(*row) for row in rows]
+
+    # The next four are what `audit_index.Log` asks for. Here a record's place is its number.
+
+    def extent(self) -> tuple[int, int]:
+        ends = "SELECT coalesce((SELECT min(number) FROM audit), 1), coalesce((SELECT max(number) FROM audit), 0)"
+        first, last = self._sql.rows(ends)[0]
+        return first, last
+
+    def between(self, first: int, last: int, most: int) -> list[tuple[int, Record]]:
+        rows = self._sql.rows(f"{_SELECT} number BETWEEN ? AND ? ORDER BY number LIMIT ?", first, last, most)
+        return [(row[0], decoded(*self._opened(*row))) for row in rows]
+
+    def at(self, places: Sequence[int]) -> dict[int, Record]:
+        return {stored[0]: decoded(*stored) for stored in self.stored_at(places)}
+
+    def place_of(self, number: int, before: int) -> int | None:
+        return number
+
+    def first(self) -> int:
+        """Retention has dropped every record below this number."""
+        return self._span()[0]
+
+    def skipped(self) -> Sequence[Run]:
+        """The numbers that a restore passed over."""
+        return self._database.setting(_SKIPPED)
 
     def last(self) -> int:
         return self._span()[1]
@@ -179,6 +214,25 @@ class AuditLog:
                 self.append("audit_gap", missing=count(missing))  # pruning must not hide a gap
         return deleted >= _PAGE
 
+    def _append(self, event: str, at: float | None, each: Sequence[Mapping[str, object]]) -> int:
+        at = float(time.time() if at is None else at)
+        with self._database.writing():
+            first, last = self._span()
+            number = max(last, self._witnessed())  # the number of a lost record is not used again
+            for fields in each:
+                number += 1
+                sealed = self._database.vault.seal(_label(number, at), json.dumps({"event": event, **fields}).encode())
+                self._sql.execute("INSERT INTO audit VALUES (?, ?, ?)", number, at, sealed)
+            self._database.set_setting(AUDIT_SPAN, [first, number])
+            self._sql.after_commit("record", partial(self._database.witness.note, Reached(number, 0)))
+        return number
+
+    def _opened(self, number: int, at: float, sealed: bytes) -> Stored:
+        try:
+            return number, at, self._database.vault.open(_label(number, at), sealed)
+        except DamagedRecord:
+            return number, at, None
+
     def _survey(self) -> tuple[int, list[Run]]:
         witnessed = self._witnessed()  # before the gallery is read, or it could be ahead of what is seen there
         with self._database.reading():
@@ -189,17 +243,10 @@ class AuditLog:
     def _expected(self, first: int, last: int) -> list[Run]:
         return without([(first, last)], [*self._database.setting(_SKIPPED), *self._database.setting(_WRITTEN_OFF)])
 
-    def _held(self, below: float = math.inf) -> list[list[int]]:
+    def _held(self, below: float = math.inf) -> list[Run]:
         """The runs of records that can be read."""
-        runs: list[list[int]] = []
-        for record in self.records():
-            if (number := record["number"]) >= below:
-                break
-            if runs and runs[-1][1] == number - 1:
-                runs[-1][1] = number
-            else:
-                runs.append([number, number])
-        return runs
+        readable = (number for number, _, content in self.stored() if content is not None)
+        return runs_of(takewhile(lambda number: number < below, readable))
 
     def _secure(self, change: int) -> None:
         """Settled, a change outlives any damage to the write-ahead log. Witnessed, it is at least not lost unseen."""
@@ -214,6 +261,20 @@ class AuditLog:
         if not (span := self._database.setting(AUDIT_SPAN)):
             raise GalleryError("the audit log was tampered with: the record of its span is gone")
         return span[0], span[1]
+
+
+def decoded(number: int | None, at: float, content: bytes | None) -> Record:
+    if content is None:
+        shown = min(max(at, 0.0), LATEST) if isinstance(at, float) else 0.0
+        return {"number": number, "time": shown, "event": DAMAGED}
+    return {"number": number, "time": at, **json.loads(content.decode())}
+
+
+def _impersonal(fields: Mapping[str, Any]) -> dict[str, Any]:
+    if not (changed := fields.get("changed")):
+        return dict(fields)
+    told = {key: [bool(own) for own in pair] if key in _PERSONAL else pair for key, pair in changed.items()}
+    return {**fields, "changed": told}
 
 
 def _label(number: int, at: float) -> str:

@@ -6,6 +6,7 @@ from edgeiris.errors import DamagedRecord, GalleryError
 from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.crops import Crops, Entry
 from edgeiris.storage.database import Database
+from edgeiris.storage.fleet.log_copies import all_copies
 from edgeiris.storage.people import People
 from edgeiris.storage.settings import Setting
 
@@ -15,7 +16,7 @@ _NAMED = 5  # of each kind
 def damage_in(database: Database) -> list[str]:
     """One sentence for each kind, with its remedy. It reads the whole file."""
     found = []
-    for check in (Database.check, _settings, _people, _crops, lambda database: AuditLog(database).verify()):
+    for check in (Database.check, _settings, _people, _crops, _own_log, _copied_logs):
         try:
             check(database)
         except GalleryError as error:
@@ -41,6 +42,15 @@ def _crops(database: Database) -> None:
     eyes = sorted({(entry.person_id, entry.side) for entry in entries if not _opens(picture, entry)})
     if damaged := [f"the {side} eye of {_name(database, key)}" for key, side in eyes]:
         raise GalleryError(f"damaged images: {_some(damaged)}; remove each such eye, and enrol it again")
+
+
+def _own_log(database: Database) -> None:
+    AuditLog(database).verify()
+
+
+def _copied_logs(database: Database) -> None:
+    for copy in all_copies(database):
+        copy.verify()
 
 
 def _name(database: Database, person_id: str) -> str:

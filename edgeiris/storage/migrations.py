@@ -12,8 +12,8 @@ import json
 from collections.abc import Callable
 
 from edgeiris.errors import GalleryError
-from edgeiris.storage.cards import Cards
 from edgeiris.storage.connection import Connection
+from edgeiris.storage.indexes import Cards, index_names_and_numbers
 from edgeiris.storage.keys import Vault
 from edgeiris.storage.settings import AUDIT_SPAN, Setting, Settings
 
@@ -69,9 +69,14 @@ def _remember_erasures(sql: Connection, vault: Vault) -> None:
 
 
 def _serve_a_desk(sql: Connection, vault: Vault) -> None:
-    sql.execute("""CREATE TABLE employee_numbers (person TEXT PRIMARY KEY REFERENCES people ON DELETE CASCADE,
-        blind BLOB NOT NULL)""")
-    sql.execute("CREATE INDEX employee_numbers_by_value ON employee_numbers (blind)")
+    index_names_and_numbers(sql, vault)
+    # The index begins empty, and is built later, so that a long log does not hold up the upgrade.
+    sql.execute("""CREATE TABLE audit_index (log INTEGER NOT NULL, first INTEGER NOT NULL, last INTEGER NOT NULL,
+        sealed BLOB NOT NULL, UNIQUE (log, first, last))""")
+    sql.execute("""CREATE TABLE log_copies (arrival INTEGER PRIMARY KEY AUTOINCREMENT, log INTEGER NOT NULL,
+        place INTEGER NOT NULL, history INTEGER NOT NULL, number INTEGER, time REAL NOT NULL, sealed BLOB NOT NULL,
+        UNIQUE (log, place))""")
+    sql.execute("CREATE INDEX log_copies_by_number ON log_copies (log, number, place)")
 
 
 # The first step gives format 1, the second format 2, and so on.

@@ -1,6 +1,6 @@
 """Sets of record numbers, as runs, since a gap in the audit log may be a trillion long."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 Run = Sequence[int]  # the first number and the last
 
@@ -13,6 +13,22 @@ def described(runs: Sequence[Run]) -> str:
 
 def count(runs: Sequence[Run]) -> int:
     return sum(last + 1 - first for first, last in runs)
+
+
+def runs_of(numbers: Iterable[int]) -> list[Run]:
+    """The numbers must rise."""
+    runs: list[Run] = []
+    for number in numbers:
+        if runs and runs[-1][1] == number - 1:
+            runs[-1] = runs[-1][0], number
+        else:
+            runs.append((number, number))
+    return runs
+
+
+def within(runs: Sequence[Run], others: Sequence[Run]) -> list[Run]:
+    """The numbers of `runs` that one of `others` has too."""
+    return without(runs, without(runs, others))
 
 
 def without(runs: Sequence[Run], others: Sequence[Run]) -> list[Run]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from edgeiris.storage.database import Database
+from edgeiris.storage.fleet import log_copies
 from edgeiris.storage.settings import RULES, SITE_LOCKDOWN, Setting
 
 SITE = "site"  # the subject of changes that concern no one person
@@ -57,8 +58,9 @@ def create(database: Database, door: bool, first: bool) -> None:
 
 
 def drop(database: Database) -> None:
-    """Take away all that `create` added, with every change record."""
+    """Take away all that `create` added, with every change record and the copies of other devices' logs."""
     with database.sql.writing():
+        log_copies.drop_all(database)
         for statement in reversed(_SCHEMA):
             _, kind, name = statement.split()[:3]
             database.sql.execute(f"DROP {kind} {name}")
