@@ -136,11 +136,12 @@ class Gallery:
         shots = list(in_order(read, pictures, threads or self.recognizer.threads))
         return candidates_of(pictures, shots, self.recognizer.compare_all)
 
-    def validate(self, person: str, candidates: Sequence[Candidate]) -> list[Candidate]:
+    def validate(self, person: str, candidates: Sequence[Candidate], replacing: str | None = None) -> list[Candidate]:
         """What of the candidates would be stored now. Raises `EnrolmentRefused` as enrolling them would."""
         with self._synced(self.database.reading):
             self.check_ready()
-            return Validator(self._searcher, self._people, self.budget, self._people.find(person)).validate(candidates)
+            known = self._people.find(person)
+            return Validator(self._searcher, self._people, self.budget, known, replacing).validate(candidates)
 
     def check_ready(self) -> None:
         """Raises `EnrolmentRefused` while anybody lacks templates, as the check for duplicates would miss them."""
@@ -150,13 +151,23 @@ class Gallery:
                 progress = f"new templates are being derived, and {people - waiting:,} of {people:,} people are ready"
                 raise EnrolmentRefused("not_ready", f"{progress}; enrol when all are, so that a duplicate is found")
 
-    def enroll_candidates(self, person: str, candidates: Sequence[Candidate]) -> list[Candidate]:
-        """Store one or both eyes, together or not at all. Returns what was stored."""
+    def enroll_candidates(
+        self, person: str, candidates: Sequence[Candidate], replacing: str | None = None
+    ) -> list[Candidate]:
+        """Store one or both eyes, together or not at all. Returns what was stored.
+
+        The enrolled images of the side `replacing` are erased in the same step; the caller then scrubs the database.
+        """
         name = canonical(person)
         with self._synced(self.database.writing):
             # Everything is checked before anything is stored, so that the index never sees what is rolled back.
-            validated = self.validate(name, candidates)
+            validated = self.validate(name, candidates, replacing)
+            if replacing and not any(own.eye == replacing and own.templates for own in validated):
+                raise EnrolmentRefused("poor_images", f"no image shows the {replacing} eye, so the old one stays")
             known = self._people.find(name) or self._people.add(name)
+            if replacing in known.eyes:
+                self._people.delete(known.id, replacing)
+                self.audit.change("removed", person=known.id, eye=replacing)
             for candidate in validated:
                 for position, template in candidate.templates.items():
                     self.templates.store(known.id, candidate.eye, candidate.crops[position], template)

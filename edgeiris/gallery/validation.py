@@ -24,6 +24,7 @@ class Validator:
     people: People
     budget: float
     known: Person | None  # whom the images are for, if they are enrolled already
+    replacing: str | None = None  # the side whose enrolled images are about to go
 
     def validate(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """What of them may be stored. Raises `EnrolmentRefused` if nothing may, or if any eye is somebody else's."""
@@ -43,7 +44,9 @@ class Validator:
         return [self._new(candidate) for candidate in kept]
 
     def _enrolled(self, candidate: Candidate) -> tuple[list[Entry], Array]:
-        return self.searcher.templates.of_person(self.known.id, candidate.eye) if self.known else ([], np.empty(0))
+        if not self.known or candidate.eye == self.replacing:
+            return [], np.empty(0)
+        return self.searcher.templates.of_person(self.known.id, candidate.eye)
 
     def _nearest(self, candidate: Candidate, candidates: Sequence[Candidate]) -> dict[int, Shortlist]:
         """For each image, the other enrolled eyes that are most like it, once the room is hidden from it."""

@@ -2,6 +2,7 @@
 
 import json
 import unicodedata
+from collections.abc import Iterable
 from contextlib import suppress
 
 from edgeiris.errors import DamagedRecord
@@ -30,7 +31,10 @@ class Index:
         self._vault = vault
 
     def put(self, person_id: str, value: str | None) -> None:
-        self.write([(person_id, self.blind(value) if value else None)])
+        self.write(self.blinds([(person_id, value)]))
+
+    def blinds(self, values: Iterable[tuple[str, str | None]]) -> list[tuple[str, bytes | None]]:
+        return [(person_id, self.blind(value) if value else None) for person_id, value in values]
 
     def write(self, blinds: list[tuple[str, bytes | None]]) -> None:
         """By id. None takes somebody out."""

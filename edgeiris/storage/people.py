@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import re
 import secrets
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -16,7 +17,7 @@ from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.database import Database
 from edgeiris.storage.erasures import Erasures
 from edgeiris.storage.indexes import NUMBER as NUMBER
-from edgeiris.storage.indexes import Cards, Numbers
+from edgeiris.storage.indexes import Cards, Names, Numbers
 from edgeiris.storage.twins import Twins
 
 _LONGEST_NAME = 200
@@ -43,6 +44,10 @@ def canonical(name: str) -> str:
     return name
 
 
+def new_id() -> str:
+    return secrets.token_hex(12)
+
+
 def canonical_number(number: str) -> str:
     """One spelling for an employee number."""
     text = unicodedata.normalize("NFKC", number).strip().upper()
@@ -67,6 +72,7 @@ class People:
         self._sql = database.sql
         self._cards = Cards(database.sql, database.vault)
         self._numbers = Numbers(database.sql, database.vault)
+        self._names = Names(database.sql, database.vault)
         self._audit = AuditLog(database)
         self._erasures = Erasures(database)
         self._twins = Twins(database)
@@ -145,32 +151,61 @@ class People:
         return self.id_named(name_or_id) or (name_or_id if re.fullmatch(_ID, name_or_id) else self.named(name_or_id).id)
 
     def add(self, name: str) -> Person:
-        self.put(person := Person(secrets.token_hex(12), canonical(name), {}, {}))
+        with self._database.writing():
+            self._refuse_alike(name)
+            self.put(person := Person(new_id(), canonical(name), {}, {}))
         return person
+
+    def alike(self, name: str) -> list[Person]:
+        """Those who have this name in any case or spacing."""
+        return list(filter(None, map(self.listed, self._names.holders(canonical(name)))))
 
     def put(self, person: Person) -> None:
         """Store a new or known person's name and details."""
-        vault = self._database.vault
-        record = json.dumps({"name": person.name, "details": person.details})
+        write = self.prepared([person])
         with self._database.writing():
             if (holder := self.id_named(person.name)) not in (None, person.id):
                 raise GalleryError(f"somebody else is called {person.name!r}; add something to tell them apart")
             if not holder:
                 self._give_up_name(person.id)
-            self._sql.execute(
-                "INSERT INTO people VALUES (?1, ?2, ?3) ON CONFLICT (id) DO UPDATE SET blind_name = ?2, sealed = ?3",
-                person.id,
-                vault.blind(person.name),
-                vault.seal(f"person/{person.id}", record.encode()),
-            )
-            self._cards.put(person.id, person.details.get("card"))
-            self._numbers.put(person.id, person.details.get(NUMBER))
+            write()
+
+    def prepared(self, people: Sequence[Person]) -> Callable[[], None]:
+        """Seals their records now, so that the transaction which calls the result is short. Only `put` renames."""
+        vault = self._database.vault
+        records = (json.dumps({"name": own.name, "details": own.details}).encode() for own in people)
+        rows = [
+            (own.id, vault.blind(own.name), vault.seal(f"person/{own.id}", record))
+            for own, record in zip(people, records, strict=True)
+        ]
+        blinds = {
+            self._names: self._names.blinds((own.id, own.name) for own in people),
+            self._cards: self._cards.blinds((own.id, own.details.get("card")) for own in people),
+            self._numbers: self._numbers.blinds((own.id, own.details.get(NUMBER)) for own in people),
+        }
+
+        def write() -> None:
+            with self._database.writing():
+                upsert = "VALUES (?1, ?2, ?3) ON CONFLICT (id) DO UPDATE SET blind_name = ?2, sealed = ?3"
+                self._sql.execute_many(f"INSERT INTO people {upsert}", rows)
+                for index, own in blinds.items():
+                    index.write(own)
+
+        return write
+
+    def revision(self) -> bytes:
+        """Changes whenever anybody is stored or erased, or gains or loses an eye."""
+        nonces = self._sql.value("SELECT group_concat(hex(substr(CAST(sealed AS BLOB), 1, 12))) FROM people")
+        eyes = self._sql.rows("SELECT count(*), max(id), (SELECT count(*) FROM erasures) FROM crops")
+        return hashlib.sha256(repr((nonces, eyes)).encode()).digest()
 
     def update(self, name: str, details: dict[str, Any], new_name: str | None = None) -> None:
         """Change some of a person's details, and keep the rest."""
         with self._database.writing():
             person = self.named(name)
             edited = replace(person, name=canonical(name if new_name is None else new_name))
+            if edited.name != person.name:
+                self._refuse_alike(edited.name, person.id)
             if details.get(NUMBER):
                 details = details | {NUMBER: self.free_number(details[NUMBER], person)}
             self.put(edited := replace(edited, details=person.details | details))
@@ -237,6 +272,8 @@ class People:
             suspended = self.hold_twins(person_id, eye)
             self._erasures.add(person_id, eye)
             if eye is None:
+                if number := self.details_of([person_id]).get(person_id, {}).get(NUMBER):
+                    self._erasures.add_former_number(number)
                 self.drop(person_id)
             else:
                 self._sql.execute("DELETE FROM crops WHERE person = ? AND side = ?", person_id, eye)
@@ -255,6 +292,12 @@ class People:
         self._give_up_name(person_id)
         self._sql.execute("DELETE FROM people WHERE id = ?", person_id)
 
+    def _refuse_alike(self, name: str, own_id: str | None = None) -> None:
+        for other in self.alike(name):
+            if other.id != own_id and other.name != canonical(name):
+                fix = "write it so if that is who is meant, or add something to tell them apart"
+                raise GalleryError(f"somebody is called {other.name!r} already; {fix}")
+
     def _meant(self, name_or_id: str) -> Person | None:
         return self.listed(self.id_named(name_or_id) or name_or_id)
 
@@ -265,6 +308,8 @@ class People:
     def _give_up_name(self, person_id: str) -> None:
         rows = self._sql.rows("SELECT blind_name FROM people WHERE id = ?", person_id)
         self._erasures.add_former_names([blind for (blind,) in rows])
+        for _, name, details in self._records("WHERE id = ?", person_id) if rows else ():
+            self._erasures.add_former_name(name, numbered=bool(details.get(NUMBER)))
 
     def _one(self, where: str, value: object) -> Person | None:
         person = next(iter(self._select(where, value)), None)

@@ -1,6 +1,7 @@
 """An operator adds eyes to somebody only beside an enrolled eye of theirs, or by an override that is recorded."""
 
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 from edgeiris.errors import EnrolmentRefused
 from edgeiris.gallery.enrolment import Candidate
@@ -10,15 +11,28 @@ from edgeiris.storage.people import People
 UNPROVEN = "unproven"
 
 
-def add_eyes(gallery: Gallery, name: str, candidates: Sequence[Candidate], override: bool) -> list[Candidate]:
+def add_eyes(
+    gallery: Gallery, name: str, candidates: Sequence[Candidate], override: bool, replacing: str | None = None
+) -> list[Candidate]:
     """To a new or known person. With `override`, an administrator vouches that they are this person's."""
     with gallery.database.writing():
-        overridden = check_proof(gallery, name, [own.eye for own in candidates if own.templates], override)
-        stored = gallery.enroll_candidates(name, candidates)
+        overridden = check_proof(gallery, name, proving_eyes(gallery, name, candidates, replacing), override)
+        stored = gallery.enroll_candidates(name, candidates, replacing)
         if overridden:
             eyes = [own.eye for own in stored if own.templates]
             gallery.audit.change("override", person=People(gallery.database).named(name).id, eyes=eyes)
     return stored
+
+
+def proving_eyes(gallery: Gallery, name: str, candidates: Sequence[Candidate], replacing: str | None) -> list[str]:
+    """An eye that replaces another need not match it, and proves nothing unless it does."""
+    eyes: list[str] = []
+    for own in (own for own in candidates if own.templates):
+        with suppress(EnrolmentRefused):
+            if own.eye == replacing:
+                gallery.validate(name, [own])
+            eyes.append(own.eye)
+    return eyes
 
 
 def check_proof(gallery: Gallery, name: str, eyes: Collection[str], override: bool) -> bool:

@@ -41,6 +41,7 @@ class _Enrolment:
             "captured": session.captured,
             "wanted": WANTED,
             "may_skip": session.may_skip,
+            "to_test": session.to_test,
             "taken": [{"eye": eye, "picture": eye_picture(crop), "matched": matched} for eye, crop, matched in taken],
             "problem": session.problem,
             "person": session.person,
@@ -93,8 +94,8 @@ class EnrolmentController:
     def _start(self, by: str, given: dict[str, Any], gallery: Gallery, frames: int) -> _State:
         if self._current and self._is_watched(self._current):
             return {"busy": self._current.by}
-        override = given.get("override", False)
-        session = Session(gallery, given["name"], given["details"], given["existing"], frames, override)
+        override, replacing = given.get("override", False), given.get("replacing")
+        session = Session(gallery, given["name"], given["details"], given["existing"], frames, override, replacing)
         self._fail("it was left unattended, and another was started; nothing was stored")
         self._current = _Enrolment(secrets.token_hex(12), given["owner"], by, session, self._now(), self._now())
         self.enrolled = None

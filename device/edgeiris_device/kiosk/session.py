@@ -3,11 +3,13 @@
 Nothing is stored until the operator has seen the eyes that were taken, and confirms them.
 """
 
+import logging
+import time
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from edgeiris.arrays import Image
-from edgeiris.errors import EdgeIrisError, EnrolmentRefused
+from edgeiris.errors import EdgeIrisError, EnrolmentRefused, GalleryError
 from edgeiris.gallery.enrolment import SAME_EYE, Candidate, candidates_of
 from edgeiris.gallery.gallery import Gallery
 from edgeiris.gallery.shots import Picture, Shot, shot_of
@@ -16,9 +18,10 @@ from edgeiris.pipeline.faces import SIDES
 from edgeiris.pipeline.orientation import uprightness, upside_down
 from edgeiris.pipeline.template import Face
 from edgeiris.recognizer import Reading
-from edgeiris.storage.people import People, canonical
+from edgeiris.storage.people import NUMBER, People, canonical
 from edgeiris_device.access.enrolling import enrol
-from edgeiris_device.access.proof import check_proof
+from edgeiris_device.access.proof import check_proof, proving_eyes
+from edgeiris_device.access.rules import Access
 from edgeiris_device.access.site import Site
 from edgeiris_device.decision.view import View
 from edgeiris_device.hardware.cameras.picture import UPSIDE_DOWN
@@ -31,6 +34,7 @@ _SPACING = 0.2  # seconds between captures, so that they differ
 _BREAK_SECONDS = 1.0  # before the test, so that it is not of the same instant
 _PATIENCE_SECONDS = 8.0  # of advice that is not followed: some eyes open no wider, and some cameras come no closer
 _TEST_TRIES = 25
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -44,16 +48,24 @@ class _Progress:
 
 
 class Session:
-    """`details` and `override` are as for `enrol`. `frames` is the door's tries per attempt, as for its threshold."""
+    """`details`, `override` and `replacing` are as for `enrol`. `frames` is the door's tries per attempt."""
 
     def __init__(
-        self, gallery: Gallery, name: str, details: dict[str, Any], existing: bool, frames: int, override: bool = False
+        self,
+        gallery: Gallery,
+        name: str,
+        details: dict[str, Any],
+        existing: bool,
+        frames: int,
+        override: bool = False,
+        replacing: str | None = None,
     ) -> None:
         self.gallery = gallery
         self.name = canonical(name)
         self._details = details
         self._frames = frames
         self._override = override
+        self._replacing = replacing
         self._known = People(gallery.database).named(self.name) if existing else None
         self._check()
         check_proof(gallery, self.name, SIDES, override)
@@ -79,14 +91,24 @@ class Session:
     @property
     def may_skip(self) -> bool:
         """Not the only eye that is left, nor the only one that could show that this is the known person."""
+        if self._replacing:
+            return self.stage in _NEXT and self._replacing != ("right" if self.stage == "right" else "left")
         others = [candidate.eye for candidate in self._candidates] if self.stage == "right" else ["right"]
         enrolled = self._known.eyes if self._known and not self._override else {}
         return self.stage in _NEXT and any(eye in (enrolled or SIDES) for eye in others)
 
+    @property
+    def to_test(self) -> list[str]:
+        """The eyes of which the test takes any one."""
+        return [own.eye for own in self._candidates] if self.stage == "test" else []
+
     def taken(self) -> list[tuple[str, Image, bool]]:
         """Each eye that would be stored, its best picture, and whether it matched an enrolled eye."""
         enrolled = {own.side for own in self.gallery.templates.of_person(self._known.id)[0]} if self._known else ()
-        return [(own.eye, own.crops[min(own.templates)], own.eye in enrolled) for own in self._candidates]
+        return [
+            (own.eye, own.crops[min(own.templates)], own.eye in enrolled and own.eye != self._replacing)
+            for own in self._candidates
+        ]
 
     def see(self, view: View, camera_upside_down: bool = False) -> None:
         if view.image is None or self.stage == "confirm":
@@ -117,6 +139,7 @@ class Session:
         """Go on without the eye that is being asked for. Of both, that is the left."""
         if not self.may_skip:
             needed = f"an enrolled eye, to show that this is {self.name!r}" if self._known else "at least one eye"
+            needed = f"the {self._replacing} eye" if self._replacing else needed
             raise EdgeIrisError(f"nothing can be skipped now; the enrolment needs {needed}")
         self._skipped = True
         self._move_to("test" if self.stage == "right" else "right")
@@ -125,8 +148,13 @@ class Session:
         """Store what `taken` shows."""
         with self.gallery.database.writing():
             self._check()
-            stored = enrol(self.gallery, self.name, self._candidates, self._details, self._override)
+            stored = enrol(self.gallery, self.name, self._candidates, self._details, self._override, self._replacing)
             person = People(self.gallery.database).named(self.name)
+        if self._replacing:
+            try:
+                self.gallery.database.scrub()
+            except GalleryError as error:  # the new eye is stored all the same
+                _log.warning("%s", error)
         self.person = person.id
         self.eyes = [candidate.eye for candidate in stored if candidate.templates]
         self._move_to("done")
@@ -140,11 +168,19 @@ class Session:
         if site.fleet_role() == "door":
             raise EdgeIrisError("this door follows the site's kiosks; enrol people on one")
         holder = people.find(self.name)
-        if holder and not self._known:
-            raise EdgeIrisError(f"somebody is called {self.name!r} already; add something to tell them apart")
+        if not self._known and (other := holder or next(iter(people.alike(self.name)), None)):
+            waiting = "" if other.eyes else "if that is who this is, pick them among those who are waiting; if not, "
+            raise EdgeIrisError(f"somebody is called {other.name!r} already; {waiting}add something to tell them apart")
         if self._known and (not holder or holder.id != self._known.id):
             raise EdgeIrisError(f"{self.name!r} was renamed or erased meanwhile, so nothing was stored")
-        site.checked(self.name, self._details)
+        if self._replacing and not (holder and self._replacing in holder.eyes):
+            raise EdgeIrisError(f"{self.name!r} has no {self._replacing} eye enrolled to replace")
+        details = site.checked(self.name, self._details)
+        if details.get(NUMBER):
+            people.free_number(details[NUMBER], holder)
+        if (end := Access.of(details).span(site.zone())[1]) and end.timestamp() <= time.time():
+            passed = site.describe("valid_until", details["valid_until"])
+            raise EdgeIrisError(f"{passed}, which has passed, so no door would let them in; correct it")
 
     def _obstacle(self, view: View) -> Advice | None:
         """What keeps a frame from being captured, however long the person has waited."""
@@ -173,9 +209,8 @@ class Session:
         shots.clear()
         patient = self._now.tries < 4 * WANTED
         try:
-            found = self.gallery.validate(
-                self.name, candidates_of([picture] * _KEPT, best, self.gallery.recognizer.compare_all)
-            )
+            candidates = candidates_of([picture] * _KEPT, best, self.gallery.recognizer.compare_all)
+            found = self.gallery.validate(self.name, candidates, self._replacing)
         except EnrolmentRefused as refusal:
             if refusal.reason in ("duplicate", "upside_down") or not patient:
                 raise
@@ -187,7 +222,10 @@ class Session:
 
     def _test(self, face: Face) -> None:
         if (score := self._similarity(face)) >= self.gallery.threshold(self._frames):
-            check_proof(self.gallery, self.name, [candidate.eye for candidate in self._candidates], self._override)
+            if self._replacing and self._replacing not in self.to_test:
+                raise EdgeIrisError(f"the {self._replacing} eye was not captured, so the old one stays; start again")
+            eyes = proving_eyes(self.gallery, self.name, self._candidates, self._replacing)
+            check_proof(self.gallery, self.name, eyes, self._override)
             self.score = score
             self._move_to("confirm")
         elif self._now.tries >= _TEST_TRIES:

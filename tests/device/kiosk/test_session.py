@@ -1,7 +1,10 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
-from edgeiris import EnrolmentRefused
+from edgeiris import EdgeIrisError, EnrolmentRefused
+from edgeiris.storage.people import People, Person
 from edgeiris.synthetic import capture
 from edgeiris_device.kiosk.session import Session
 from tests.spoiling import in_daylight
@@ -78,3 +81,34 @@ def test_advice_that_cannot_be_followed_does_not_block_an_enrolment(kiosk):
     images = [capture(1, number, centre=(320.0, 70.0), radius=105.0, opening=0.95) for number in range(7)]
     assert kiosk(images * 4) == "left" and not kiosk.session.captured
     assert kiosk(images * 2, until="right") == "right"
+
+
+@pytest.mark.parametrize(("right", "proven"), [(2, True), (None, False)])
+def test_an_eye_is_replaced_only_beside_proof_and_only_once_the_new_one_is_stored(
+    kiosk, frames, gallery, picture, right, proven
+):
+    gallery.enroll("ann", picture(3, 0), "left"), gallery.enroll("ann", picture(2, 0), "right")
+    kiosk.session = Session(gallery, "ann", {}, existing=True, frames=10, replacing="left")
+    assert not kiosk.session.may_skip
+    if proven:
+        assert kiosk(frames(1, right), until="test") == "test"
+    else:
+        kiosk([picture(1, number) for number in range(7)] * 8, until="right"), kiosk.session.skip()
+    assert kiosk.session.to_test == ["left", "right"][: 1 + proven] and gallery.identify(picture(3, 1))
+    with nullcontext() if proven else pytest.raises(EnrolmentRefused, match="nothing shows that this is 'ann'"):
+        kiosk(frames(1, right) if proven else [picture(1, number) for number in range(7)] * 8, until="done")
+    assert [bool(gallery.identify(picture(eye, 1))) for eye in (1, 2, 3)] == [proven, True, not proven]
+
+
+@pytest.mark.parametrize(
+    ("name", "details", "cause"),
+    [
+        ("BO", {}, "called 'Bo' already; if that is who this is, pick them"),
+        ("Cy", {"valid_until": "2020-01-31"}, "last day is 2020-01-31, which has passed"),
+        ("Cy", {"number": "007"}, "belongs to 'Bo'"),
+    ],
+)
+def test_what_could_not_be_stored_is_refused_before_any_capture(gallery, name, details, cause):
+    People(gallery.database).put(Person("0" * 24, "Bo", {}, {"number": "7"}))
+    with pytest.raises(EdgeIrisError, match=cause):
+        Session(gallery, name, details, existing=False, frames=10)

@@ -21,6 +21,9 @@ class NewEnrolment(AccessFields):
     override: bool = Field(
         default=False, description="An administrator vouches for them, so no enrolled eye need match. It is recorded."
     )
+    replace: Literal["left", "right"] | None = Field(
+        default=None, description="With `existing`: this eye's images are erased as the new ones are stored."
+    )
 
 
 class TakenEye(BaseModel):
@@ -39,6 +42,7 @@ class EnrolmentState(BaseModel):
     captured: int = Field(description="Frames of this stage so far, of `wanted`.")
     wanted: int
     may_skip: bool
+    to_test: list[str] = Field(default=[], description="During the test, the eyes of which it takes any one.")
     taken: list[TakenEye] = Field(description="What would be stored, for the operator to confirm.")
     problem: str | None = Field(description="Why it failed.")
     person: str | None = Field(description="The id, once done.")
@@ -58,9 +62,12 @@ def start_enrolment(new: NewEnrolment, caller: Operator) -> EnrolmentState:
         require(caller, "administrator")
     if new.existing and new.changes():
         raise HTTPException(400, "adding images changes nobody's access; use PATCH /api/people/ID for that")
+    if new.replace and not new.existing:
+        raise HTTPException(400, "only somebody who is enrolled has an eye to replace; give existing too")
     with acting_as(caller.label):
         details = new.changes() | {"consent": consent(caller.terminal.config.consent)}
-    return _order(caller, "enrol", name=new.name, details=details, existing=new.existing, override=new.override)
+    how = {"existing": new.existing, "override": new.override, "replacing": new.replace}
+    return _order(caller, "enrol", name=new.name, details=details, **how)
 
 
 @router.delete("", status_code=204)

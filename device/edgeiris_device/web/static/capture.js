@@ -12,7 +12,8 @@ const jpeg = (base64) => `data:image/jpeg;base64,${base64}`;
 export const eyesInWords = (eyes) => (eyes.length === 2 ? "both eyes" : `the ${eyes[0]} eye only`);
 
 // `show` puts a screen up. `ended` is given the last state, or nothing after Cancel. Leaving the page cancels.
-export function capture(started, left, show, ended) {
+// `replaced` is the side whose enrolled images go.
+export function capture(started, left, show, ended, replaced) {
   const send = (method, action = "") =>
     call(method, `enrolment/${started.id}${action}`, undefined, {
       keepalive: method === "DELETE",
@@ -50,7 +51,7 @@ export function capture(started, left, show, ended) {
       ended(state);
     } else if (state.stage === "confirm" && !confirming) {
       confirming = true;
-      show(confirmation(state, [trouble, actions(cancel, store)]));
+      show(confirmation(state, [trouble, actions(cancel, store)], replaced));
     } else if (!confirming) {
       guide.update(state);
       skip.hidden = !state.may_skip || state.stage === "both";
@@ -66,9 +67,15 @@ export function capture(started, left, show, ended) {
   poll(over.signal, 80, async () => document.hidden || update(await send("GET")), failed);
 }
 
+function eyesToShow({ stage, to_test }, together) {
+  if (stage !== "test") return stage === "both" ? "both eyes" : `the ${stage} eye`;
+  return `${to_test.length === 1 ? `the ${to_test[0]} eye` : together ? "both eyes" : "either eye"} again`;
+}
+
 function guidance({ name }, footer) {
   const preview = h("img", { alt: "The camera's view" });
   const steps = h("ol.steps");
+  const which = h("p.which");
   const advice = h("p.advice", { role: "status" });
   const progress = h("progress");
   let order = ["test"];
@@ -78,19 +85,20 @@ function guidance({ name }, footer) {
     if (state.preview) preview.src = jpeg(state.preview);
     if (state.stage !== "test") order = state.stage === "both" ? ["both", "test"] : ["left", "right", "test"];
     fill(steps, order.map((key) => h("li", { ariaCurrent: String(key === state.stage) }, STAGES[key])));
+    fill(which, `Show ${eyesToShow(state, order.includes("both"))}`);
     fill(advice, ADVICE[state.advice]).classList.toggle("good", state.advice === "good");
     Object.assign(progress, { max: state.wanted, value: state.stage === "test" ? state.wanted : state.captured });
   }
 
-  const beside = h("div", {}, h("h1", {}, name), steps, advice, progress, footer);
+  const beside = h("div", {}, h("h1", {}, name), steps, which, advice, progress, footer);
   return { screen: h("div.capture", {}, h("div.view", {}, preview), beside), update };
 }
 
-function confirmation({ name, preview, taken }, footer) {
+function confirmation({ name, preview, taken }, footer, replaced) {
   const figure = (picture, title, note) =>
     h("figure", {}, h("img", { src: jpeg(picture), alt: title }), h("figcaption", {}, title, h("span.quiet", {}, note)));
   const eyes = taken.map(({ eye, picture, matched }) =>
-    figure(picture, sentence(`${eye} eye`), matched ? "Matches their enrolled eye" : "New"),
+    figure(picture, sentence(`${eye} eye`), matched ? "Matches their enrolled eye" : eye === replaced ? "Replaces the enrolled one" : "New"),
   );
   return h(
     "div",
