@@ -1,29 +1,21 @@
-"""Whom a folder or a CSV file asks to have enrolled."""
+"""Whom a list names, and what it says of each."""
 
-import re
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from edgeiris.errors import EdgeIrisError
-from edgeiris.formats.images import images_in
-from edgeiris.formats.names import SIDE_WORDS, is_hidden, natural_order
-from edgeiris.formats.tables import Row
-from edgeiris.gallery.shots import Picture, pictures_in
+from edgeiris.formats.tables import Grid, Row, WrongEncoding, grids_in
+from edgeiris.storage.database import Database
+from edgeiris.storage.indexes import name_key, number_key
 from edgeiris.storage.people import canonical
-from edgeiris_device.transfer.bulk_cells import EMPLOYEE_NUMBER, details_in, employee_number
-from edgeiris_device.transfer.bulk_columns import read_columns
+from edgeiris_device.access.facility import FACILITY, facility_code
+from edgeiris_device.transfer.bulk_cells import check_consent, check_values, details_in, employee_number, name_in
+from edgeiris_device.transfer.bulk_columns import COLUMNS, IMAGES, Columns, check_columns, find_columns
+from edgeiris_device.transfer.bulk_layout import REMEMBERED, Layout, Unclear
 
-
-@dataclass(frozen=True)
-class Layout:
-    """What the operator says about a file, where the file cannot."""
-
-    encoding: str = "utf-8-sig"
-    columns: Mapping[str, str | None] = field(default_factory=dict)  # by heading; None sets it aside
-    consent: Collection[str] = ()  # wordings that mean yes
-    date_order: str | None = None  # dmy or mdy
+IF_TWO = "if these are two people, tell them apart by name or by an employee_number column"
 
 
 @dataclass(slots=True)
@@ -32,96 +24,112 @@ class Item:
 
     place: str  # the line's number, or the folder's name
     name: str
-    folder: Path
     images: tuple[tuple[str, str | None], ...] = ()  # each cell that names files or folders, and its eye
     number: str | None = None  # the employee's
     details: dict[str, Any] = field(default_factory=dict)
-    problem: str | None = None
+    folder: Path | None = None  # their own
+    error: EdgeIrisError | None = None
 
-    def pictures(self) -> Iterator[Picture]:
-        """Looks at the disk, so it waits until the row's turn."""
-        if not self.images:
-            yield from _pictures(self.folder, None)
-        for cell, eye in self.images:
-            for name in filter(None, map(str.strip, re.split(r"[;|\n]", cell.replace("\\", "/")))):
-                yield from _pictures(self.folder / name, eye)
+    @property
+    def problem(self) -> str | None:
+        return str(self.error) if self.error else None
 
-
-def read_people(source: Path, layout: Layout) -> list[list[Item]]:
-    """The items of each person."""
-    people = _by_person(_from_folder(source)) if source.is_dir() else _from_table(source, layout)
-    if not people:
-        raise EdgeIrisError(f"{source}: {'holds no folders, one to a person' if source.is_dir() else 'lists nobody'}")
-    return people
+    @property
+    def has_images(self) -> bool:
+        return bool(self.images or self.folder)
 
 
-def _from_folder(folder: Path) -> list[Item]:
-    items = [Item(path.name, "", folder, problem="it lies in no person's folder") for path in images_in(folder)]
-    own = (path for path in folder.iterdir() if not is_hidden(path.name) and path.is_dir())
-    for path in sorted(own, key=natural_order):
-        items.append(item := Item(path.name, path.name, path))
-        try:
-            item.name = canonical(path.name)
-        except EdgeIrisError as error:
-            item.problem = str(error)
-    return items
-
-
-def _from_table(path: Path, layout: Layout) -> list[list[Item]]:
-    table = read_columns(path, layout.encoding, layout.columns)
-    folder = path.parent
-    people = _by_person([_item(row, folder, layout) for row in table.rows()])
-    for items in people if "consent" in table.headings else ():
-        if not any(item.problem or "consent" in item.details for item in items):
-            items[0].problem = "their consent is empty; write yes once they have agreed"
-    return people
-
-
-def _item(row: Row, folder: Path, layout: Layout) -> Item:
-    cells = row.cells
-    item = Item(str(row.line), cells.get("name", "").replace("\N{NO-BREAK SPACE}", " "), folder)
+def open_list(path: str, content: bytes, layout: Layout) -> list[Grid]:
     try:
-        item.name = canonical(item.name)
-        if EMPLOYEE_NUMBER in cells:
-            item.number = employee_number(cells[EMPLOYEE_NUMBER])
-        if row.overflows:
-            raise EdgeIrisError("more cells than columns; quote a cell that holds a comma")
-        item.details = details_in(cells, layout.consent, layout.date_order)
-        if "eye" in cells and cells["eye"].lower() not in SIDE_WORDS:
-            raise EdgeIrisError(f"the eye is left or right, not {cells['eye']!r}")
-        sides = {"image": SIDE_WORDS.get(cells.get("eye", "").lower()), "left": "left", "right": "right"}
-        item.images = tuple((cells[column], side) for column, side in sides.items() if column in cells)
-        if not item.images:
-            raise EdgeIrisError("no image is named")
-    except EdgeIrisError as error:
-        item.problem = str(error)
-    return item
+        return grids_in(path, content, layout.encoding, layout.sheet)
+    except WrongEncoding as error:
+        advice = "or name its encoding, as with --encoding cp1252 or --encoding utf-16"
+        raise Unclear(str(error), advice, "encoding") from None
 
 
-def _by_person(items: list[Item]) -> list[list[Item]]:
+def columns_of(database: Database, path: str, grids: Sequence[Grid], layout: Layout) -> Columns:
+    """With what the gallery remembers of such a list, and the site's facility code."""
+    facility = facility_code(layout.facility) if layout.facility else database.setting(FACILITY)
+    if not (found := find_columns(grids, replace(layout, facility=facility), database.setting(REMEMBERED))):
+        raise EdgeIrisError(f"{path}: lists nobody")
+    return found
+
+
+def people_in(found: Columns) -> list[list[Item]]:
+    """The items of each person."""
+    check_columns(found)
+    grid, layout = found.header.grid, found.layout
+    rows = found.table.rows()
+    if layout.hidden_rows == "skip":
+        rows = (row for row in rows if row.line not in grid.hidden)
+    items = [_item(row, layout) for row in rows]
+    if not layout.hidden_rows and (hidden := [own.place for own in items if int(own.place) in grid.hidden]):
+        cause = f"{grid.path}: has hidden rows, {len(hidden):,} in all, of which the first is row {hidden[0]}"
+        raise Unclear(cause, "add --hidden-rows read or --hidden-rows skip", "hidden_rows")
+    if not (people := by_person(items)):
+        raise EdgeIrisError(f"{grid.path}: lists nobody")
+    asks_consent = "consent" in found.meanings
+    for own in people if asks_consent else ():
+        _check_consent(own, layout)
+    return people
+
+
+def by_person(items: list[Item]) -> list[list[Item]]:
     """The employee number says who somebody is, and the name does where there is none."""
-    numbered = {item.name for item in items if item.number}
-    unclear = numbered.intersection(item.name for item in items if not item.number)
+    names = [name_key(item.name) for item in items]
+    numbered = {name for name, item in zip(names, items, strict=True) if item.number}
+    unclear = numbered.intersection(name for name, item in zip(names, items, strict=True) if not item.number)
     people: dict[tuple[str, str], list[Item]] = {}
-    for item in items:
-        key = (item.number, "") if item.number and item.name not in unclear else ("", item.name)
-        people.setdefault(key, []).append(item)
-        if item.problem:
+    for name, item in zip(names, items, strict=True):
+        key = (number_key(item.number), "") if item.number and name not in unclear else ("", name)
+        (own := people.setdefault(key, [])).append(item)
+        if item.error:
             continue
-        if item.name in unclear and not item.number:
-            item.problem = "another row of this name has an employee number; give this one its own"
-        elif item.name != (first := people[key][0]).name:
-            item.problem = f"row {first.place} gives this employee number to {first.name!r}"
+        if name in unclear and not item.number:
+            item.error = EdgeIrisError("another row of this name has an employee number; give this one its own")
+        elif len(own) > 1 and name != name_key(own[0].name):
+            item.error = EdgeIrisError(f"row {own[0].place} gives this employee number to {own[0].name!r}")
+        elif len(own) > 1 and not item.number and not item.has_images:
+            item.error = EdgeIrisError(f"row {own[0].place} has this name too; {IF_TWO}")
     return list(people.values())
 
 
-def _pictures(path: Path, eye: str | None) -> Iterator[Picture]:
-    """A file's, or those of all in a folder."""
+def _item(row: Row, layout: Layout) -> Item:
+    cells = row.cells
+    item = Item(str(row.line), name_in(cells))
     try:
-        files = images_in(path, "**/*") if path.is_dir() else [path]
-    except OSError as error:
-        raise EdgeIrisError(f"{path}: {error.strerror}") from None
-    if not files:
-        raise EdgeIrisError(f"{path}: holds no images")
-    for file in files:
-        yield from pictures_in(file, eye)
+        if "employee_number" in cells:
+            item.number = employee_number(cells["employee_number"])
+        item.name = canonical(item.name)
+        check_values(cells, COLUMNS)
+        if row.overflows:
+            raise EdgeIrisError("more cells than columns; quote a cell that holds a comma")
+        item.images = _images(cells) if not cells.keys().isdisjoint(IMAGES) else ()
+        item.details = details_in(cells, layout)
+    except EdgeIrisError as error:
+        item.error = error.with_traceback(None)
+    return item
+
+
+def _images(cells: Mapping[str, str]) -> tuple[tuple[str, str | None], ...]:
+    from edgeiris.formats.names import SIDE_WORDS  # it brings NumPy, which a list without images does not wait for
+
+    if "eye" in cells and cells["eye"].lower() not in SIDE_WORDS:
+        raise EdgeIrisError(f"the eye is left or right, not {cells['eye']!r}")
+    sides = {"image": SIDE_WORDS.get(cells.get("eye", "").lower()), "left": "left", "right": "right"}
+    return tuple((cells[column], side) for column, side in sides.items() if column in cells)
+
+
+def _check_consent(items: list[Item], layout: Layout) -> None:
+    """Somebody who comes without images is asked when they are captured."""
+    has_images = any(item.images for item in items)
+    for item in items:
+        try:
+            if not has_images:
+                item.details.pop("consent", None)
+            elif "consent" in item.details:
+                check_consent(item.details["consent"], layout.consent)
+        except EdgeIrisError as error:
+            item.error = error
+    if has_images and not any(item.error or "consent" in item.details for item in items):
+        items[0].error = EdgeIrisError("their consent is empty; write yes once they have agreed")

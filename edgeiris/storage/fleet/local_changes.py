@@ -2,8 +2,8 @@
 
 import json
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,6 +63,15 @@ class LocalChanges:
         if self._sql.value(query, subject, _RECORDED):
             sealed = self._vault.seal(f"recorded/{subject}", json.dumps(limits).encode())
             self._mark(subject, [_RECORDED + sealed.hex()], 0)
+
+    @contextmanager
+    def without_hurry(self) -> Iterator[None]:
+        """The changes that are made in this block become records after those that were waiting before it."""
+        newest = "SELECT coalesce(max(rowid), 0) FROM touched"
+        with self._sql.writing():
+            before = self._sql.value(newest)
+            yield
+            self._sql.execute("UPDATE touched SET rowid = rowid + ? WHERE rowid <= ?", self._sql.value(newest), before)
 
     def insist(self, subject: str, fields: Iterable[str]) -> None:
         self._mark(subject, [_INSISTED + field for field in fields], int(time.time() * 1000))

@@ -7,18 +7,20 @@ import pytest
 
 from edgeiris import EdgeIrisError
 from edgeiris_device.access.site import Site
-from edgeiris_device.transfer.bulk_list import Layout, read_people
+from edgeiris_device.transfer.bulk_columns import find_columns
+from edgeiris_device.transfer.bulk_layout import Layout
+from edgeiris_device.transfer.bulk_list import open_list, people_in
 
 NAMESAKES = "name,image,eye,employee id\nSam Roe,a.png,left,1001\nSam Roe,b.png,right,2002\n"
 
 
 @pytest.fixture
-def read(tmp_path):
+def read():
     """read(text, **layout): the items of that list. No image is opened."""
 
     def items(text, **layout):
-        (tmp_path / "list.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-        return [item for person in read_people(tmp_path / "list.csv", Layout(**layout)) for item in person]
+        grids = open_list("list.csv", text if isinstance(text, bytes) else text.encode(), Layout(**layout))
+        return [item for person in people_in(find_columns(grids, Layout(**layout), {})) for item in person]
 
     return items
 
@@ -57,11 +59,11 @@ def test_only_a_clear_yes_or_confirmed_wording_is_consent(run, gallery):
 
 
 def test_an_unknown_column_stops_the_import_until_it_is_mapped_or_set_aside(run, read, gallery):
-    text = "Name,Left,Expiry Date,Access Group\nAnn,a.png,2020-01-01,night\n"
-    with pytest.raises(EdgeIrisError, match=r"'Expiry Date'.*'Access Group'.*--column.*--ignore"):
+    text = "Name,Left,Good Through,Door Set\nAnn,a.png,2020-01-01,night\n"
+    with pytest.raises(EdgeIrisError, match=r"'Good Through'.*'Door Set'.*--column.*--ignore"):
         read(text)
-    assert run(text) == run(text, "--ignore", "access group") == (2, []) and not gallery.people()
-    assert run(text, "--column", "Expiry Date=valid_until", "--ignore", "access group")[0] == 0
+    assert run(text) == run(text, "--ignore", "door set") == (2, []) and not gallery.people()
+    assert run(text, "--column", "Good Through=valid_until", "--ignore", "door set")[0] == 0
     assert Site(gallery.database).access("Ann").valid_until.year == 2020
 
 
@@ -178,7 +180,7 @@ def test_another_encoding_takes_the_option_that_the_error_names(read, encoding):
     assert read(content, encoding=encoding)[0].name == "Zoë"
 
 
-def test_a_workbook_gets_a_way_on(cli, tmp_path):
+def test_a_damaged_workbook_gets_a_way_on(cli, tmp_path):
     (tmp_path / "Staff.XLSX").write_bytes(b"PK\3\4\xff")
     assert "Save As, CSV UTF-8" in cli("import", tmp_path / "Staff.XLSX")[2]
 

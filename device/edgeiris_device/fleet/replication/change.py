@@ -14,18 +14,21 @@ from edgeiris.errors import EdgeIrisError
 from edgeiris.storage.fleet.changes import Held, Kind
 from edgeiris.storage.fleet.schema import SITE, SITE_SETTINGS
 from edgeiris.storage.people import NUMBER, canonical, canonical_number
+from edgeiris.storage.settings import Setting
+from edgeiris_device.access.facility import FACILITY, facility_code
 from edgeiris_device.access.rules import Access, Rules
 from edgeiris_device.fleet.trust.identity import FleetError
 from edgeiris_device.hardware.wiegand import Card
 
 PERSON_FIELDS = ("name", "groups", "valid_from", "valid_until", "card", "consent", NUMBER)
-SITE_FIELDS = tuple(setting.name for setting in SITE_SETTINGS)
+SHARED_SETTINGS: tuple[Setting[Any], ...] = (*SITE_SETTINGS, FACILITY)
+SITE_FIELDS = tuple(setting.name for setting in SHARED_SETTINGS)
 _PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 _MOST_PIXELS = 25_000_000
 BASELINE = 1  # the stamp of an edit that only says how things began, and yields to every other
 _MADE_FROM = "from:"
-# Release 0.2.0 refuses a field that it does not know, and passes over an entry of `lifts`, so the number travels there.
-_NUMBER = "number:"
+# Release 0.2.0 refuses a field that it does not know, and passes over an entry of `lifts`, so these travel there.
+_IN_LIFTS = (NUMBER, FACILITY.name)
 
 
 class Change(BaseModel):
@@ -69,6 +72,8 @@ class Change(BaseModel):
             raise ValueError("not a name")
         if (number := fields.get(NUMBER)) is not None and canonical_number(str(number)) != number:
             raise ValueError("not an employee number")
+        if (code := fields.get(FACILITY.name)) is not None and facility_code(str(code)) != code:
+            raise ValueError("not a facility code")
         if card := Access.of(fields).card:
             Card.parse(card)
         if fields.get("rules") is not None:
@@ -106,12 +111,11 @@ def stand_in(damaged: Held, subject: str, earlier: Sequence[Held], shown: dict[s
 
 
 def pack(change: Change, pictures: Iterable[bytes]) -> bytes:
-    if NUMBER in change.fields:
-        fields = dict(change.fields)
-        number = fields.pop(NUMBER)
-        # Only a later edit has anything to clear.
-        says = [_NUMBER + (number or "")] if number or (change.kind == "edit" and not change.is_baseline) else []
-        change = change.model_copy(update={"fields": fields, "lifts": (*change.lifts, *says)})
+    if moved := {key: change.fields[key] for key in _IN_LIFTS if key in change.fields}:
+        fields = {key: value for key, value in change.fields.items() if key not in moved}
+        clears = change.kind == "edit" and not change.is_baseline  # no other record has anything to clear
+        marks = [f"{key}:{value or ''}" for key, value in moved.items() if value or clears]
+        change = change.model_copy(update={"fields": fields, "lifts": (*change.lifts, *marks)})
     text = change.model_dump_json(exclude_defaults=True).encode()
     return b"".join([len(text).to_bytes(4, "big"), text, *pictures])
 
@@ -119,7 +123,7 @@ def pack(change: Change, pictures: Iterable[bytes]) -> bytes:
 def unpack(content: bytes) -> tuple[Change, tuple[bytes, ...]]:
     end = 4 + int.from_bytes(content[:4], "big")
     try:
-        change = _with_number(Change.model_validate_json(content[4:end]))
+        change = _with_all_fields(Change.model_validate_json(content[4:end]))
     except (ValueError, EdgeIrisError):
         raise FleetError("a record that this release cannot read") from None
     cuts = list(accumulate(change.sizes, initial=end))
@@ -129,11 +133,11 @@ def unpack(content: bytes) -> tuple[Change, tuple[bytes, ...]]:
     return change, pictures
 
 
-def _with_number(change: Change) -> Change:
-    if not (said := [own for own in change.lifts if own.startswith(_NUMBER)]):
+def _with_all_fields(change: Change) -> Change:
+    if not (marks := [own for own in change.lifts if own.partition(":")[0] in _IN_LIFTS]):
         return change
-    fields = change.fields | {NUMBER: said[0].removeprefix(_NUMBER) or None}
-    return Change(**dict(change) | {"fields": fields, "lifts": tuple(own for own in change.lifts if own not in said)})
+    fields = change.fields | {key: value or None for key, _, value in (own.partition(":") for own in marks)}
+    return Change(**dict(change) | {"fields": fields, "lifts": tuple(own for own in change.lifts if own not in marks)})
 
 
 def _is_picture(picture: bytes) -> bool:

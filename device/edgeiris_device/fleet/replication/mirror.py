@@ -11,14 +11,15 @@ from edgeiris.storage.database import Database
 from edgeiris.storage.erasures import Erasures
 from edgeiris.storage.fleet.namesakes import Namesakes
 from edgeiris.storage.fleet.origins import Origins
-from edgeiris.storage.fleet.schema import SITE, SITE_SETTINGS
+from edgeiris.storage.fleet.schema import SITE
 from edgeiris.storage.people import DAMAGED, HELD, People, Person
 from edgeiris.storage.settings import RULES, SITE_LOCKDOWN
 from edgeiris.storage.twins import Twins
+from edgeiris_device.access.facility import FACILITY
 from edgeiris_device.access.rules import Rules
 from edgeiris_device.access.site import BY_HAND, Site
 from edgeiris_device.access.stricter import stricter_rules, tightened
-from edgeiris_device.fleet.replication.change import PERSON_FIELDS
+from edgeiris_device.fleet.replication.change import PERSON_FIELDS, SHARED_SETTINGS
 from edgeiris_device.fleet.replication.merge import State
 
 OnCrop = Callable[[Entry, bytes], None]  # is given each new crop, with its picture
@@ -51,7 +52,7 @@ def shared_fields(database: Database, subject: str) -> dict[str, Any]:
     """What the gallery holds of the fields that records carry. What cannot be read is left out."""
     if subject == SITE:
         fields = {}
-        for setting in SITE_SETTINGS:
+        for setting in SHARED_SETTINGS:
             with suppress(DamagedRecord):
                 fields[setting.name] = database.setting(setting)
         return fields
@@ -73,6 +74,7 @@ def _show_site(database: Database, state: State, unsent: bool) -> None:
         rules = rules or own.get(RULES.name)
     database.set_setting(RULES, rules)
     database.set_setting(SITE_LOCKDOWN, lockdown)
+    database.set_setting(FACILITY, state.fields.get(FACILITY.name))
 
 
 def _person(database: Database, subject: str, state: State, unsent: bool) -> Person | None:
