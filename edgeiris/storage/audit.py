@@ -26,7 +26,7 @@ Stored = tuple[int, float, bytes | None]  # a record's number, its time, and the
 DAMAGED = "damaged"  # the event of what is shown in place of a record that cannot be read
 _SKIPPED = Setting[Sequence[Run]]("audit-skipped", ())  # never used
 _WRITTEN_OFF = Setting[Sequence[Run]]("audit-written-off", ())  # lost, as an administrator has acknowledged
-_PERSONAL = ("name", "card", "number")  # erasure does not reach a log, so a change says only whether these were set
+PERSONAL = ("name", "card", "number")  # erasure does not reach a log, so a change says only whether these were set
 LATEST = 253_402_214_400.0  # the last day that a date can show
 _FIRST_PAGE = 64  # records; most readers want only a few
 _PAGE = 2000  # records per transaction, so that a long search does not hold the gallery
@@ -273,7 +273,7 @@ def decoded(number: int | None, at: float, content: bytes | None) -> Record:
 def _impersonal(fields: Mapping[str, Any]) -> dict[str, Any]:
     if not (changed := fields.get("changed")):
         return dict(fields)
-    told = {key: [bool(own) for own in pair] if key in _PERSONAL else pair for key, pair in changed.items()}
+    told = {key: [bool(own) for own in pair] if key in PERSONAL else pair for key, pair in changed.items()}
     return {**fields, "changed": told}
 
 

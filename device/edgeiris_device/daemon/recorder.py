@@ -13,7 +13,8 @@ from edgeiris_device.decision.site_clock import SiteClock, append_record
 from edgeiris_device.health import MOST_WAITING, Event, Health
 
 _log = logging.getLogger(__name__)
-_WRITE_SECONDS = 0.5  # between writes
+_WRITE_SECONDS = 0.1  # between writes; short, as an alarm is on the desk's page within a second
+_RETRY_SECONDS = 0.5
 _AT_ONCE = 200  # events in one transaction
 _LINES = {
     "fault": (logging.WARNING, "%(part)s: %(reason)s"),
@@ -51,8 +52,8 @@ class Recorder:
     def write(self, gallery: Gallery) -> None:
         """Write some of the waiting events, if it is time to."""
         if self._waiting and time.monotonic() >= self._write_at:
-            self._write_some(gallery)
-            self._write_at = time.monotonic() + _WRITE_SECONDS
+            pause = _WRITE_SECONDS if self._write_some(gallery) else _RETRY_SECONDS
+            self._write_at = time.monotonic() + pause
 
     def flush(self, gallery: Gallery) -> None:
         while self._waiting and self._write_some(gallery):

@@ -9,11 +9,14 @@ from collections.abc import Callable
 
 from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.database import Database
+from edgeiris.storage.fleet.log_copies import all_copies
 from edgeiris.storage.settings import Setting
 from edgeiris_device.access.clock import MARK, Reading
 from edgeiris_device.access.site import Site
 from edgeiris_device.config.terminal import AuditConfig
+from edgeiris_device.fleet.logs.keeping import MOST_COPIED
 
+EXPIRY = Setting[float | None]("log-copies-expiry", None)  # copied records from before it are old
 _COUNTED = Setting[float | None]("counted-time", None)  # Unix seconds that have surely come
 _SINCE_VOUCHED = Setting[float]("run-since-vouched", 0.0)  # seconds
 _SINCE_UPGRADE = Setting[float]("run-since-upgrade", 0.0)
@@ -32,6 +35,10 @@ class Retention:
         with database.writing():
             before = None if now.doubt else _count(database, now.time, elapsed) - kept.keep_days * _DAY
             more_is_due = AuditLog(database).prune(before, kept.keep_records)
+            if all_copies(database):
+                database.set_setting(EXPIRY, before)
+            if database.setting(MOST_COPIED) != kept.keep_records:
+                database.set_setting(MOST_COPIED, kept.keep_records)
             proved = database.copies.before_upgrade.exists() and _has_run_for_a_day(database, _SINCE_UPGRADE, elapsed)
         if proved:
             database.copies.drop_before_upgrade()

@@ -1,45 +1,19 @@
-"""Search the audit log, and write it for people, spreadsheets or programs."""
+"""Write what a search of the audit logs finds, for people, spreadsheets or programs."""
 
 import csv
 import json
-import math
 from collections.abc import Iterable, Iterator
 from datetime import datetime, timezone
-from functools import cache
 from types import SimpleNamespace
-from typing import Any
 
 from edgeiris.formats.tables import as_cell
-from edgeiris.storage.audit import AuditLog, Record
-from edgeiris.storage.database import Database
-from edgeiris.storage.people import People
+from edgeiris.storage.audit import Record
+from edgeiris.storage.audit_index import kind_of
 from edgeiris.system.console import printable
-from edgeiris_device.access.site import Site
 
-_COLUMNS = ("number", "time", "event", "decision", "reason", "name", "person", "eye", "score", "threshold")
-
-
-def search(
-    database: Database,
-    since: str | None = None,
-    until: str | None = None,
-    person: str | None = None,
-    **more: Any,
-) -> Iterator[Record]:
-    """Audit records, with the names of those people who are still enrolled. `more` goes to `AuditLog.records`."""
-    site, people = Site(database), People(database)
-    start = site.moment(since).timestamp() if since else -math.inf
-    end = site.moment(until, end=True).timestamp() if until else math.inf
-    person_id = None if person is None else people.id_for(person)
-    records = AuditLog(database).records(start, end, show_damaged=True, person=person_id, **more)
-
-    @cache
-    def name_of(person_id: str | None) -> str | None:
-        return found.name if person_id and (found := people.listed(person_id)) else None
-
-    return (
-        readable(record) | ({"name": name_of(record["person"])} if "person" in record else {}) for record in records
-    )
+_FIRST_COLUMNS = ("number", "time", "event", "decision", "reason", "name", "person", "eye", "score", "threshold")
+_LAST_COLUMNS = ("door", "zone", "label", "text")  # after `details`
+_NO_DETAILS = {*_FIRST_COLUMNS, *_LAST_COLUMNS, "local_time", "door_id"}
 
 
 def readable(record: Record) -> Record:
@@ -47,16 +21,29 @@ def readable(record: Record) -> Record:
 
 
 def as_text(record: Record) -> str:
-    rest = (f"{key}={value}" for key, value in record.items() if key not in _COLUMNS[:4] and value is not None)
+    """For the daemon's journal."""
+    told = _FIRST_COLUMNS[:4]
+    rest = (f"{key}={value}" for key, value in record.items() if key not in told and value is not None)
     return printable(f"{record['number']} {record['time']} {record.get('decision', record['event'])} {' '.join(rest)}")
 
 
 def lines(records: Iterable[Record], form: str) -> Iterator[str]:
+    """The records are as `Teller` tells them."""
     if form != "csv":
-        yield from (f"{json.dumps(record) if form == 'jsonl' else as_text(record)}\n" for record in records)
+        yield from (f"{json.dumps(record) if form == 'jsonl' else _in_words(record)}\n" for record in records)
         return
     as_line = csv.writer(SimpleNamespace(write=str)).writerow  # which returns what `write` does
-    yield as_line([*_COLUMNS, "details"])
+    yield as_line([*_FIRST_COLUMNS, "details", *_LAST_COLUMNS])
     for record in records:
-        details = {key: value for key, value in record.items() if key not in _COLUMNS}
-        yield as_line([*(as_cell(record.get(key)) for key in _COLUMNS), json.dumps(details) if details else ""])
+        details = {key: value for key, value in record.items() if key not in _NO_DETAILS}
+        row = record | {"time": record["local_time"], "details": json.dumps(details) if details else ""}
+        yield as_line([as_cell(row.get(key)) for key in (*_FIRST_COLUMNS, "details", *_LAST_COLUMNS)])
+
+
+def _in_words(record: Record) -> str:
+    """The event is given as `--event` and `--decision` take it."""
+    when = f"{record['local_time'][:19].replace('T', ' ')} {record['zone']}"
+    kind = record.get("decision") if record["event"] == "decision" else kind_of(record)
+    who = record.get("name") or (record.get("person") and f"person {record['person']}")
+    parts = (record["number"] or "-", when, record["door"], kind or record["event"], who, record["text"])
+    return printable("  ".join(str(part) for part in parts if part))

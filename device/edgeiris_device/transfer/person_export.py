@@ -19,13 +19,17 @@ from edgeiris.storage.crops import Crops
 from edgeiris.storage.database import Database
 from edgeiris.storage.people import Person
 from edgeiris.system.files import replacing
+from edgeiris_device.fleet.logs.search import Filters, search
+from edgeiris_device.fleet.logs.sources import ALL
+from edgeiris_device.fleet.logs.telling import Teller
 from edgeiris_device.transfer import audit_export
 
 
 def as_archive(database: Database, person: Person) -> bytes:
-    """A ZIP file of their details, their audit records, and their eyes as PNG files and as one ISO record."""
+    """A ZIP file of their details, their records in every log, and their eyes as PNG files and an ISO record."""
     about = {"name": person.name, "id": person.id, **person.details}
-    log = "".join(audit_export.lines(audit_export.search(database, person=person.id), "csv"))
+    found = search(database, Filters(door=ALL, person=person.id))
+    log = "".join(audit_export.lines(Teller(database).each(found), "csv"))
     eyes = _eyes(database, person)
     with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
         archive.writestr("person.json", json.dumps(about, indent=1, ensure_ascii=False))

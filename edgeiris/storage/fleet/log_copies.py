@@ -7,7 +7,9 @@ too, so that changing, moving or cutting out records shows.
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from edgeiris.errors import DamagedRecord, GalleryError
@@ -118,9 +120,20 @@ class LogCopy:
             )
         return held
 
+    def lost(self) -> list[Run]:
+        """The places of the records that are missing or damaged, and not written off."""
+        return self._survey()[1]
+
+    def caveats(self) -> list[str]:
+        gone = count(self.span().written_off)
+        return [f"salvage wrote off {gone:,} of its copied records, which may have come again"] * bool(gone)
+
     def write_off_losses(self) -> int:
         """Acknowledge them, so that the next one shows. Returns how many records that is."""
-        if lost := self._survey()[1]:
+        if not self._has_span():
+            ends = "SELECT coalesce(min(place), 1), coalesce(max(place), 0), count(*) FROM log_copies WHERE log = ?"
+            self._set_span(Span(*self._sql.rows(ends, self.key)[0]))
+        if lost := self.lost():
             with self._database.writing():
                 delete = "DELETE FROM log_copies WHERE log = ? AND place BETWEEN ? AND ?"
                 self._sql.execute_many(delete, [(self.key, *run) for run in lost])
@@ -128,6 +141,21 @@ class LogCopy:
                 span = self.span()
                 self._set_span(replace(span, written_off=[*span.written_off, *lost]))
         return count(lost)
+
+    def merge(self, other: "LogCopy") -> int:
+        """Add the records of another gallery's copy that this one lacks. Returns how many."""
+        notes = self._select("number IS NULL")
+        added = 0
+        for page in other.pages():
+            with self._database.writing():
+                held = {own[2:] for own in [*notes, *self.numbered([own.number for own in page if own.number])]}
+                for history, alike in groupby((own for own in page if own[2:] not in held), lambda own: own.history):
+                    self.add(new := [(own.number, own.time, own.content) for own in alike if own.content], history)
+                    added += len(new)
+        span, theirs = self.span(), other.span()
+        number, at = max(span.dropped_number, theirs.dropped_number), max(span.dropped_time, theirs.dropped_time)
+        self._set_span(replace(span, dropped_number=number, dropped_time=at))
+        return added
 
     def drop_surplus(self, weight: int) -> None:
         """Drop the records that came first, of this weight but no more than a page."""
@@ -146,7 +174,7 @@ class LogCopy:
         """
         first, going = self.span().first, 0
         oldest = self._oldest(1)
-        if oldest and before <= oldest[0].time <= now and _believed(oldest[0]):
+        if not oldest or (before <= oldest[0].time <= now and _believed(oldest[0])):
             return False
         for length, own in enumerate(oldest := self._oldest(_PAGE), 1):
             if own.time <= now and _believed(own):
@@ -182,11 +210,17 @@ class LogCopy:
 
     def _survey(self) -> tuple[int, list[Run]]:
         with self._database.reading():
-            if not self._database.setting(self.setting("span")):
-                raise GalleryError(f"the copy of the log of device {self.device} was tampered with: its span is gone")
+            if not self._has_span():
+                problem = "was damaged or tampered with: the record of its span is gone; run edgeiris salvage"
+                raise GalleryError(f"the copy of the log of device {self.device} {problem}")
             span = self.span()
             held = runs_of(own.place for page in self.pages() for own in page if own.content)
         return count(held), without([(span.first, span.last)], [*held, *span.written_off])
+
+    def _has_span(self) -> bool:
+        with suppress(DamagedRecord):
+            return bool(self._database.setting(self.setting("span")))
+        return False
 
     def _select(self, where: str, *values: object) -> list[Copied]:
         return [self._opened(row) for row in self._sql.rows(f"{_SELECT} {where}", self.key, *values)]

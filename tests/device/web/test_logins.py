@@ -17,7 +17,9 @@ from edgeiris_device.web.app import build_app
 PASSWORD = "green lamp at noon"
 OPEN = {"GET /api/session", "POST /api/session", "GET /api/screen", "GET /healthz"}
 FOR_MONITORS = {"GET /api/health", "GET /metrics", "PUT /api/session", "DELETE /api/session"}
-FOR_OPERATORS = re.compile(r"\w+ /api/enrolment.*|(GET|PATCH) /api/people.*|GET /api/(site|rules|events|camera|revocations.*)")
+FOR_OPERATORS = re.compile(
+    r"\w+ /api/enrolment.*|(GET|PATCH) /api/people.*|GET /api/(site|rules|events.*|camera|revocations.*)"
+)
 
 
 @pytest.fixture

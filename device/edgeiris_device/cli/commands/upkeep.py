@@ -10,19 +10,25 @@ from edgeiris.storage.keys import unseal_in_place, unsealed
 from edgeiris.storage.runs import count, described
 from edgeiris_device.access.salvage import accept_loss
 from edgeiris_device.cli.commands.opening import say
+from edgeiris_device.fleet.logs.keeping import write_off_losses
 
 
 def salvage(options: Namespace) -> None:
     with closing(Database(Home.find(options.home).folder, options.key_file, create=False, salvaging=True)) as database:
         loss = accept_loss(database)
+        copied = write_off_losses(database)
     text = f"wrote off {described(loss.records)} of the audit log" if loss.records else "nothing was lost"
+    if copied:
+        written_off = f"wrote off {copied:,} copied records, which the other devices send again if they have them"
+        text = f"{text}, and {written_off}" if loss.records else written_off
     if loss.locked_down:
         text += (
             f". Changes made after {loss.kept_until or 'the beginning'} were lost, so this device is locked down. Make "
             "again every suspension, erasure and other restriction since then, check the accounts and tokens, and then "
             "run edgeiris lockdown off"
         )
-    say(options, {"records": count(loss.records), "lockdown": loss.locked_down, "kept_until": loss.kept_until}, text)
+    fields = {"records": count(loss.records), "lockdown": loss.locked_down, "kept_until": loss.kept_until}
+    say(options, fields | ({"copied_records": copied} if copied else {}), text)
 
 
 def key(options: Namespace) -> None:
