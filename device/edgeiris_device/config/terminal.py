@@ -29,7 +29,7 @@ class ModelConfig(Section):
 
 
 class DoorConfig(Section):
-    groups: tuple[str, ...] | None = None  # admitted here; default: all, but none on a device in a fleet
+    groups: tuple[str, ...] | None = None  # default: all; in a fleet, the desk's, which these can only narrow
     held_open_seconds: Seconds = 30
 
 

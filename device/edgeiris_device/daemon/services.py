@@ -9,6 +9,7 @@ from edgeiris.bundle.home import Home
 from edgeiris.recognizer import Recognizer
 from edgeiris.storage.database import Database
 from edgeiris_device.config.terminal import Config
+from edgeiris_device.daemon.log_upkeep import LogUpkeep
 from edgeiris_device.daemon.status import FleetStatus, Status
 from edgeiris_device.daemon.web_process import WebProcess
 from edgeiris_device.decision.loaded import Loaded
@@ -26,6 +27,12 @@ class Services:
         self._web: WebProcess | None = None
         self._sync: Sync | None = None
         self._synced_for: object = None
+        self._log_upkeep: LogUpkeep | None = None
+        self._open_database = partial(Database, home.folder, key_file)
+
+    @property
+    def sync(self) -> "Sync | None":
+        return self._sync
 
     def supervise(self, config: Config, loaded: Loaded | None, fleet_role: str | None) -> None:
         """Start, restart or stop them to suit the config. The web server needs nothing to be loaded."""
@@ -35,6 +42,8 @@ class Services:
         if config.web:
             self._web = self._web or WebProcess(config.web, self._home.folder, self._key_file)
             self._web.supervise()
+        if loaded and not self._log_upkeep:
+            self._log_upkeep = LogUpkeep(self._open_database)
         if self._sync and not (fleet_role or config.fleet.invitation):
             self._sync.close()
             self._sync = self._synced_for = None
@@ -58,10 +67,9 @@ class Services:
         return self._sync.joining() if self._sync else None
 
     def close(self) -> None:
-        if self._web:
-            self._web.close()
-        if self._sync:
-            self._sync.close()
+        for service in (self._web, self._sync, self._log_upkeep):
+            if service:
+                service.close()
 
     def _start_sync(self, config: Config, doors: Recognizer) -> None:
         from edgeiris_device.fleet.transport.sync import Sync  # a door on its own needs neither MQTT nor certificates
@@ -70,5 +78,4 @@ class Services:
             self._sync.close()
         backend = "cpu" if doors.bundle else "classic"
         recognizer = partial(Recognizer, backend, 1, bundle=doors.bundle, screener=doors.screener.name)
-        database = partial(Database, self._home.folder, self._key_file)
-        self._sync = Sync(config.fleet, database, recognizer, self._status)
+        self._sync = Sync(config.fleet, self._open_database, recognizer, self._status)
