@@ -21,7 +21,7 @@ _MEMORY, _SECONDS = 768 << 20, 60
 _LARGEST_UNPACKED, _MOST_TEXT = 128 << 20, 64 << 20
 _EXACT = 1e15  # a spreadsheet keeps 15 digits
 _UNCALCULATED = "#UNCALCULATED!"
-_MAY_HIDE_SOMETHING = re.compile(rb"""=\s*["']e["']|hidden\s*=\s*["'](?:1|true)|[<:]f[ >/]""")
+_MAY_HIDE_SOMETHING = (rb'"e"', rb"'e'", rb"""hidden\s*=\s*["'][1t]""", rb"<f[ >/]", rb":f[ >/]")
 
 
 def sheets(content: bytes, wanted: str) -> list[dict[str, Any]]:
@@ -57,9 +57,11 @@ def sheets(content: bytes, wanted: str) -> list[dict[str, Any]]:
 
 
 def _text(value: object) -> str:
+    if isinstance(value, str):
+        return value.strip()
     if isinstance(value, float) and value.is_integer():
         return str(int(value)) if abs(value) < _EXACT else f"{value:.14E}"
-    return value.isoformat(timespec="seconds") if isinstance(value, datetime) else str(value).strip()
+    return value.isoformat(timespec="seconds") if isinstance(value, datetime) else str(value)
 
 
 def _parts(archive: ZipFile) -> dict[str, str]:
@@ -76,7 +78,7 @@ def _parts(archive: ZipFile) -> dict[str, str]:
 
 def _unread(xml: bytes) -> Iterator[tuple[int, int | None, str]]:
     """What the library does not tell: each hidden row, and each cell that it would call empty though it is not."""
-    if not _MAY_HIDE_SOMETHING.search(xml):
+    if not any(re.search(sign, xml) for sign in _MAY_HIDE_SOMETHING):
         return
     row = -1
     for _, element in ElementTree.iterparse(io.BytesIO(xml)):

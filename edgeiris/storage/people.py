@@ -170,18 +170,22 @@ class People:
                 self._give_up_name(person.id)
             write()
 
-    def prepared(self, people: Sequence[Person]) -> Callable[[], None]:
-        """Seals their records now, so that the transaction which calls the result is short. Only `put` renames."""
+    def prepared(self, people: Sequence[Person], indexed: bool = True) -> Callable[[], None]:
+        """Seals their records now, so that the transaction which calls the result is short. Only `put` renames.
+
+        Without `indexed`, their names, cards and numbers must be as they are stored.
+        """
         vault = self._database.vault
         records = (json.dumps({"name": own.name, "details": own.details}).encode() for own in people)
         rows = [
             (own.id, vault.blind(own.name), vault.seal(f"person/{own.id}", record))
             for own, record in zip(people, records, strict=True)
         ]
+        keyed = people if indexed else ()
         blinds = {
-            self._names: self._names.blinds((own.id, own.name) for own in people),
-            self._cards: self._cards.blinds((own.id, own.details.get("card")) for own in people),
-            self._numbers: self._numbers.blinds((own.id, own.details.get(NUMBER)) for own in people),
+            self._names: self._names.blinds((own.id, own.name) for own in keyed),
+            self._cards: self._cards.blinds((own.id, own.details.get("card")) for own in keyed),
+            self._numbers: self._numbers.blinds((own.id, own.details.get(NUMBER)) for own in keyed),
         }
 
         def write() -> None:

@@ -27,6 +27,11 @@ def _in_range(end: date) -> date:
 End = Annotated[Annotated[date, Strict()] | AwareDatetime, BeforeValidator(_day_if_one), AfterValidator(_in_range)]
 
 
+def are_days(*ends: str | None) -> bool:
+    """Whether stored ends are all days. Those are in the order of their text, which is far quicker than parsing."""
+    return all(end and len(end) == len("2027-12-31") for end in ends)
+
+
 def instant(end: date, zone: tzinfo | None, last: bool) -> datetime:
     """When access begins, or for the `last` end the first moment without it. No zone means the machine's."""
     if isinstance(end, datetime):

@@ -9,6 +9,7 @@ from edgeiris.errors import EnrolmentRefused
 from edgeiris.storage.database import Database
 from edgeiris.storage.erasures import Erasures
 from edgeiris.storage.people import HELD, NUMBER, People, canonical
+from edgeiris_device.access.dates import ENDS, are_days
 from edgeiris_device.access.rules import NO_GROUP
 from edgeiris_device.access.site import Site
 from edgeiris_device.access.stricter import LIMITS, same, stricter
@@ -52,7 +53,14 @@ def limited(
         now = bool(stored.get(field) or stored.get(HELD)) if field == "suspended" else stored.get(field)
         if value == now:
             continue
-        allowed = stricter(field, value, now, zone) if field in LIMITS and kind_of(field) not in give_back else value
+        free = field not in LIMITS or kind_of(field) in give_back
+        if field in ENDS and now and are_days(value, now):
+            if free or (value < now) == (field == "valid_until"):
+                changes[field] = value
+            else:
+                kept[field] = now
+            continue
+        allowed = value if free else stricter(field, value, now, zone)
         if not same(field, allowed, value, zone):
             # A list that shares no group with the record is out of date, and is no reason to lock them out.
             allowed = kept[field] = now if allowed == [NO_GROUP] else allowed

@@ -4,14 +4,14 @@ import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
 from edgeiris.errors import EdgeIrisError
 from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.database import Database
 from edgeiris.storage.fleet.local_changes import LocalChanges
-from edgeiris.storage.people import HELD, People, Person, changed
+from edgeiris.storage.people import HELD, NUMBER, People, Person, changed
 from edgeiris_device.access.facility import set_facility
 from edgeiris_device.access.site import Site
 from edgeiris_device.access.stricter import LIMITS
@@ -21,6 +21,7 @@ from edgeiris_device.transfer.bulk_list import Item
 from edgeiris_device.transfer.bulk_plan import Choices, Plan, Step, make_plan, revision
 
 _TRIES = 4
+_RECORDED = [key for key in LIMITS if key != "suspended"]
 _RECORDS_AT_ONCE = 500  # audit records in a transaction
 _PAUSE_SECONDS = 0.11  # longer than SQLite lets a waiting writer sleep, so that it gets its turn
 
@@ -65,33 +66,41 @@ def apply_list(
 def _prepared(database: Database, steps: list[Step]) -> Callable[[], None]:
     people = People(database)
     local = LocalChanges(database) if Site(database).fleet_role() else None
-    edits = [step for step in steps if step.known]
-    write_new = people.prepared([_after(step) for step in steps if not step.known])
-    write_edits = people.prepared([_after(step) for step in edits if not step.renames])
+    known = [(step, step.known) for step in steps if step.known]
+    # Somebody with no eyes has a record of how they began already.
+    before = {own.id: {key: own.details.get(key) or None for key in _RECORDED} for _, own in known if own.eyes}
+    writes = [local.keeping_recorded(before)] if local else []
+    writes += [partial(people.put, _after(step)) for step in steps if step.renames]
+    for indexed in (True, False):
+        alike = [step for step in steps if not step.renames and _is_indexed(step) == indexed]
+        writes.append(people.prepared(list(map(_after, alike)), indexed))
+    # To end a suspension on this device alone, a record must name it.
+    insisted = {
+        own.id: ["suspended", *([] if step.changes["suspended"] else own.details.get(HELD) or [])]
+        for step, own in known
+        if "suspended" in step.changes
+    }
 
     def write() -> None:
         # A kiosk sends its newest changes first, and nobody's suspension may wait behind thousands of newcomers.
         with local.without_hurry() if local else nullcontext():
-            write_new()
-            for step in edits:
-                if local and step.known:
-                    before = {key: step.known.details.get(key) or None for key in LIMITS if key != "suspended"}
-                    local.keep_recorded(step.id, before)
-                if step.renames:
-                    people.put(_after(step))
-            write_edits()
-        for step in edits:
-            if local and step.known and "suspended" in step.changes:
-                ended = [] if step.changes["suspended"] else step.known.details.get(HELD) or []
-                local.insist(step.id, ["suspended", *ended])
+            for each in writes:
+                each()
+        if local:
+            for person_id, fields in insisted.items():
+                local.insist(person_id, fields)
 
     return write
+
+
+def _is_indexed(step: Step) -> bool:
+    return not step.known or "card" in step.changes or NUMBER in step.changes
 
 
 def _after(step: Step) -> Person:
     person = step.known or Person(step.id, step.name, {}, {})
     details = person.details | step.changes | ({HELD: None} if step.changes.get("suspended") is False else {})
-    return replace(person, name=step.name, details={key: value for key, value in details.items() if value})
+    return Person(step.id, step.name, person.eyes, {key: value for key, value in details.items() if value})
 
 
 def _log(database: Database, steps: list[Step]) -> None:

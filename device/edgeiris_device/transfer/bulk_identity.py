@@ -10,7 +10,7 @@ from edgeiris.errors import EdgeIrisError
 from edgeiris.storage.database import Database
 from edgeiris.storage.erasures import Erasures
 from edgeiris.storage.indexes import name_key, number_key
-from edgeiris.storage.people import NUMBER, Person, canonical, folded, new_id
+from edgeiris.storage.people import DAMAGED, NUMBER, People, Person, canonical, folded, new_id
 from edgeiris_device.access.site import Site
 from edgeiris_device.fleet.trust.member import Member
 from edgeiris_device.transfer.bulk_list import Item
@@ -20,6 +20,8 @@ class Directory:
     """Everybody in the gallery, beside the `listed` people, who are each given by their first row."""
 
     def __init__(self, database: Database, people: Sequence[Person], listed: Sequence[Item]) -> None:
+        self._people = People(database)
+        self._has_damaged = any(DAMAGED in person.details for person in people)
         self._erasures = Erasures(database)
         self._has_former = self._erasures.has_any_former()
         self._site_key = Member.load(database).site_keys[0] if Site(database).fleet_role() else None
@@ -54,6 +56,10 @@ class Directory:
             raise EdgeIrisError(f"{names} both have this employee number; merge them, or clear it on one")
         if holders:
             return holders[0]
+        if self._has_damaged:  # only the indexes know whose such a record is, and asking for it raises
+            self._people.find(item.name)
+            for holder in self._people.with_number(item.number) if item.number else ():
+                self._people.with_id(holder.id)
         return self._link(item, card) if item.number else self._named(item)
 
     def was_erased(self, item: Item) -> bool:

@@ -10,9 +10,9 @@ from typing import Any
 
 from edgeiris.errors import EdgeIrisError
 from edgeiris.storage.database import Database
-from edgeiris.storage.people import DAMAGED, HELD, NUMBER, People, Person
+from edgeiris.storage.people import HELD, NUMBER, People, Person
 from edgeiris.storage.settings import RULES
-from edgeiris_device.access.dates import ENDS
+from edgeiris_device.access.dates import ENDS, are_days, stored_end
 from edgeiris_device.access.rules import DEFAULT_GROUP, Access
 from edgeiris_device.access.site import Site
 from edgeiris_device.access.unasked import kind_of, limited, stays, was_erased
@@ -45,10 +45,7 @@ class Step:
     changes: dict[str, Any] = field(default_factory=dict)
     withheld: dict[str, str] = field(default_factory=dict)  # a sentence for each field that stays stricter
     error: EdgeIrisError | None = None
-
-    @property
-    def has_images(self) -> bool:
-        return any(item.has_images for item in self.items)
+    has_images: bool = False
 
     @property
     def renames(self) -> bool:
@@ -128,18 +125,27 @@ class _Planner:
         self._directory = directory
         self._give_back = give_back
         self._zone = site.zone()
-        # A long list has few different groups and days, and each costs a reading of the rules.
-        self._stored = cache(lambda key, value: site.normalised({key: value})[key])
-        self._span = cache(lambda *ends: Access.of(dict(zip(ENDS, ends, strict=True))).span(self._zone))
+        self._stored = cache(self._as_stored)  # a long list has few different groups and days
 
     def step(self, items: list[Item]) -> Step:
-        step = Step(items, items[0].name)
+        step = Step(items, items[0].name, has_images=any(item.has_images for item in items))
         try:
             step.details = self._details(items)
             self._fill(step, items[0])
         except EdgeIrisError as error:
             step.error, step.changes = error.with_traceback(None), {}
         return step
+
+    def _as_stored(self, key: str, value: Any) -> Any:
+        if key in ENDS:  # the site would read its zone anew for each
+            return stored_end(value, self._zone, last=key == "valid_until")
+        return self._site.normalised({key: value})[key]
+
+    def _ends_too_soon(self, first: Any, last: Any) -> bool:
+        if not (first and last) or are_days(first, last):
+            return bool(first and last and last < first)
+        start, end = Access.of({"valid_from": first, "valid_until": last}).span(self._zone)
+        return bool(start and end and start >= end)
 
     def _details(self, items: list[Item]) -> dict[str, Any]:
         details: dict[str, Any] = {NUMBER: items[0].number} if items[0].number else {}
@@ -156,8 +162,6 @@ class _Planner:
         directory = self._directory
         known = step.known = directory.find(item, step.details.get("card"))
         stored = known.details if known else {}
-        if DAMAGED in stored:
-            raise EdgeIrisError("their record is damaged; erase it, and import them again")
         if known:
             if stored.get(NUMBER):
                 step.details.pop(NUMBER, None)  # it may have lost its leading zeros
@@ -169,10 +173,9 @@ class _Planner:
             step.changes = {key: value for key, value in step.details.items() if value}
         for other in directory.by_card.get(step.changes.get("card", ""), ()):
             raise EdgeIrisError(f"card {step.changes['card']} belongs to {other.name!r}; clear it there first")
-        if not step.changes.keys().isdisjoint(ENDS):
-            start, end = self._span(*(step.changes.get(key, stored.get(key)) for key in ENDS))
-            if start and end and start >= end:
-                raise EdgeIrisError("their last day would come before their first; correct one of them")
+        ends = [step.changes.get(key, stored.get(key)) for key in ENDS]
+        if not step.changes.keys().isdisjoint(ENDS) and self._ends_too_soon(*ends):
+            raise EdgeIrisError("their last day would come before their first; correct one of them")
         step.name = directory.name_for(item, known)
         step.id = known.id if known else directory.id_for(item)
 

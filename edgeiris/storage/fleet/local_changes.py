@@ -2,9 +2,10 @@
 
 import json
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from edgeiris.errors import DamagedRecord
@@ -58,11 +59,17 @@ class LocalChanges:
 
     def keep_recorded(self, subject: str, limits: dict[str, Any]) -> None:
         """Call it before an edit. Erasing an eye wipes its record, which may be the only one with these limits."""
-        query = """SELECT 1 FROM changes WHERE subject = ?1
-            AND NOT EXISTS (SELECT 1 FROM touched WHERE subject = ?1 AND erased_eye LIKE ?2 || '%') LIMIT 1"""
-        if self._sql.value(query, subject, _RECORDED):
-            sealed = self._vault.seal(f"recorded/{subject}", json.dumps(limits).encode())
-            self._mark(subject, [_RECORDED + sealed.hex()], 0)
+        self.keeping_recorded({subject: limits})()
+
+    def keeping_recorded(self, limits: dict[str, dict[str, Any]]) -> Callable[[], None]:
+        """As `keep_recorded`, by subject. They are sealed now, and kept when the result is called."""
+        statement = f"""INSERT INTO touched SELECT ?1, ?2, 0 WHERE EXISTS (SELECT 1 FROM changes WHERE subject = ?1)
+            AND NOT EXISTS (SELECT 1 FROM touched WHERE subject = ?1 AND erased_eye LIKE '{_RECORDED}%')"""
+        rows = [
+            (subject, _RECORDED + self._vault.seal(f"recorded/{subject}", json.dumps(own).encode()).hex())
+            for subject, own in limits.items()
+        ]
+        return partial(self._sql.execute_many, statement, rows)
 
     @contextmanager
     def without_hurry(self) -> Iterator[None]:

@@ -174,10 +174,10 @@ def test_a_suspension_while_the_list_is_worked_out_is_not_overwritten(desk, monk
     run(desk, STAFF)
     prepared = People.prepared
 
-    def meanwhile(self, people):
+    def meanwhile(*arguments):
         monkeypatch.undo()
         desk.site.set_access("Ann Lee", {"suspended": True})
-        return prepared(self, people)
+        return prepared(*arguments)
 
     monkeypatch.setattr(People, "prepared", meanwhile)
     run(desk, STAFF.replace("2030", "2029"))

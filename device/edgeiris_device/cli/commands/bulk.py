@@ -1,6 +1,7 @@
 """import. Exits 2 if any row failed."""
 
 import csv
+import gc
 from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable
@@ -28,6 +29,8 @@ _HEADER = [column.name for column in fields(Outcome)]
 def bulk(options: Namespace) -> int:
     choices = Choices(KINDS if options.give_back else options.allow, options.suspend_missing, options.leavers)
     with ExitStack() as stack:
+        stack.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(100_000)  # a long list is many objects and no garbage, and looking for some takes a fifth longer
         database, columns, listed = _read(options, stack)
         has_images = not options.dry_run and any(item.has_images for items in listed for item in items)
         gallery = stack.enter_context(open_gallery(options)) if has_images else None
