@@ -43,7 +43,8 @@ _SECOND_BEST = {
 }
 _HARMLESS = """email email_address work_email phone phone_number telephone mobile mobile_number work_phone extension
     title job_title position job role manager line_manager supervisor middle_name middle_initial initials preferred_name
-    gender date_of_birth birth_date dob address postcode office location cost_centre cost_center notes comments"""
+    gender date_of_birth birth_date dob address postcode office location cost_centre cost_center notes comments
+    remarks"""
 COLUMNS = tuple(_SPELLINGS)
 _KNOWN = {heading_key(own): name for name, others in _SPELLINGS.items() for own in (name, *others.split())}
 _STAND_INS = {heading_key(own): name for name, others in _SECOND_BEST.items() for own in others.split()}

@@ -1,5 +1,6 @@
 """Whom a list names, and what it says of each."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,6 +17,7 @@ from edgeiris_device.transfer.bulk_columns import COLUMNS, IMAGES, Columns, chec
 from edgeiris_device.transfer.bulk_layout import REMEMBERED, Layout, Unclear
 
 IF_TWO = "if these are two people, tell them apart by name or by an employee_number column"
+_TOTAL = re.compile(r"(?i)(grand |sub-?)?totals?:?")  # in place of a name, in a row that a spreadsheet has summed
 
 
 @dataclass(slots=True)
@@ -62,7 +64,8 @@ def people_in(found: Columns) -> list[list[Item]]:
     rows = found.table.rows()
     if layout.hidden_rows == "skip":
         rows = (row for row in rows if row.line not in grid.hidden)
-    items = [_item(row, layout) for row in rows]
+    has_numbers = "employee_number" in found.meanings
+    items = [item for row in rows if not _TOTAL.fullmatch((item := _item(row, layout, has_numbers)).name)]
     if not layout.hidden_rows and (hidden := [own.place for own in items if int(own.place) in grid.hidden]):
         cause = f"{grid.path}: has hidden rows, {len(hidden):,} in all, of which the first is row {hidden[0]}"
         raise Unclear(cause, "add --hidden-rows read or --hidden-rows skip", "hidden_rows")
@@ -94,7 +97,7 @@ def by_person(items: list[Item]) -> list[list[Item]]:
     return list(people.values())
 
 
-def _item(row: Row, layout: Layout) -> Item:
+def _item(row: Row, layout: Layout, has_numbers: bool) -> Item:
     cells = row.cells
     item = Item(str(row.line), name_in(cells))
     try:
@@ -102,6 +105,8 @@ def _item(row: Row, layout: Layout) -> Item:
             item.number = employee_number(cells["employee_number"])
         item.name = canonical(item.name)
         check_values(cells, COLUMNS)
+        if has_numbers and len(cells) == 1:
+            raise EdgeIrisError("the row has only one cell, so it may be a note; if it is somebody, add their number")
         if row.overflows:
             raise EdgeIrisError("more cells than columns; quote a cell that holds a comma")
         item.images = _images(cells) if not cells.keys().isdisjoint(IMAGES) else ()

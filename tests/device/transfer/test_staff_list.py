@@ -144,6 +144,7 @@ def test_each_row_in_doubt_fails_with_its_cause(desk):
         "E,5,,,,26:1:1": "to 2 people",
         "F,6,,,,26:1:1": "to 2 people",
         "#N/A,7,,,,": "gave no value",
+        "Printed on Monday\nTotal,28,,,,7": "may be a note",
     }
     plan = run(desk, "\n".join(["name,emp no,expires,groups,status,card", *rows]), facility=None)
     assert all(cause in str(step.error) for cause, step in zip(rows.values(), plan.steps, strict=True))
