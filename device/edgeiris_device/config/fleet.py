@@ -16,6 +16,7 @@ class FleetConfig(Section):
     broker: str | None = Field(default=None, min_length=1)  # its name or address; none, where changes come by file
     port: int = Field(default=8883, ge=1, le=65535)
     out_of_touch_hours: float | None = Field(default=None, gt=0)  # default: 24 with a broker, a week without
+    silent_seconds: float = Field(default=60, ge=1, le=3600)  # on a kiosk: until a door on the broker is a fault
     site: str | None = None  # the code of the only site that this device will join
     invitation: str | None = Field(default=None, repr=False)  # lets it ask, through the broker
     name: str | None = Field(default=None, min_length=1, max_length=60)  # suggested to whoever approves it

@@ -16,6 +16,7 @@ from typing import Any
 
 from edgeiris.errors import EdgeIrisError
 from edgeiris_device.daemon.status import Status
+from edgeiris_device.hardware.errors import DeviceError
 
 Message = dict[str, Any]
 _SOCKET = "status.sock"
@@ -26,6 +27,14 @@ _log = logging.getLogger(__name__)
 
 class NoDaemon(EdgeIrisError):
     pass
+
+
+class Refused(EdgeIrisError):
+    """The daemon did nothing, and says why."""
+
+
+# By the `kind` of an error's answer. With none, it is unknown how far the daemon got.
+_ERRORS = {"device": DeviceError, "refused": Refused}
 
 
 @dataclass(frozen=True)
@@ -60,18 +69,32 @@ class Requests:
 
 
 @contextmanager
-def serving(home: Path, at_once: Mapping[str, Callable[[], Message]], requests: Requests) -> Iterator[None]:
-    """`at_once` is answered without the loop, so that a stuck loop can still be seen to be stuck."""
+def serving(
+    home: Path,
+    at_once: Mapping[str, Callable[[], Message]],
+    requests: Requests,
+    slow: Mapping[str, Callable[[Request], Message]] | None = None,
+) -> Iterator[None]:
+    """`at_once` is answered without the loop, so that a stuck loop can still be seen to be stuck.
+
+    So is what is `slow`, which the loop must not wait for.
+    """
+
+    def answer_to(request: Request) -> Message:
+        if request.action in at_once:
+            return at_once[request.action]()
+        return (slow or {}).get(request.action, requests.submit)(request)
 
     def reply(client: socket.socket) -> None:
         with client, suppress(OSError), client.makefile("rb") as lines:
             client.settimeout(1)
             try:
                 said = json.loads(lines.readline(_LONGEST))
-                request = Request(said["action"], said.get("by", ""), said.get("given", {}))
-                answer = at_once[request.action]() if request.action in at_once else requests.submit(request)
+                answer = answer_to(Request(said["action"], said.get("by", ""), said.get("given", {})))
+            except EdgeIrisError as error:
+                answer = {"error": str(error), "kind": "device" if isinstance(error, DeviceError) else "refused"}
             except Exception as error:
-                answer = {"error": str(error) if isinstance(error, EdgeIrisError) else f"the daemon failed: {error!r}"}
+                answer = {"error": f"the daemon failed: {error!r}"}
             client.sendall(json.dumps(answer).encode())
 
     def accept() -> None:
@@ -111,7 +134,7 @@ def ask(home: Path, action: str, by: str = "", **given: object) -> Message:
     except OSError as error:
         raise EdgeIrisError(f"{home}: cannot ask the daemon ({error.strerror or error}); run as its user") from None
     if "error" in answer:
-        raise EdgeIrisError(answer["error"])
+        raise _ERRORS.get(answer.get("kind", ""), EdgeIrisError)(answer["error"])
     return answer
 
 

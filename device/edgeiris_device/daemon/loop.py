@@ -89,7 +89,8 @@ class Daemon:
             "camera": partial(self._camera_report, with_preview=False),
             "camera_preview": partial(self._camera_report, with_preview=True),
         }
-        with only_daemon(self._home.folder), self._supervisor, serving(self._home.folder, at_once, self._requests):
+        home, slow = self._home.folder, {"door_command": self._command_door}
+        with only_daemon(home), self._supervisor, serving(home, at_once, self._requests, slow):
             notify("READY=1")
             try:
                 with suppress(EOFError):
@@ -201,6 +202,12 @@ class Daemon:
         record = record_unlock(loaded, self._clock, by)
         self._supervisor.outputs.unlock(record, asked)
         return {"record": record}
+
+    def _command_door(self, request: Request) -> Message:
+        """On the thread of the request."""
+        if not (sync := self._supervisor.services.sync):
+            return {"outcome": "unreachable", "reason": "this kiosk is still starting"}
+        return sync.command(request.given["door"], request.given["order"], request.by).model_dump()
 
     def _pair_panel(self, loaded: Loaded, by: str, seconds: int) -> Message:
         def record() -> None:

@@ -70,7 +70,8 @@ class FleetStatus:
     reception_problem: str = ""  # why some of them may not be heard
     patience: float | None = None  # the seconds for which this device may be out of touch
     doors: tuple[DoorStatus, ...] = ()  # on a kiosk: every device of the site
-    problems: tuple[Problem, ...] = ()  # on a kiosk: those of other devices, and of hearing them
+    problems: tuple[Problem, ...] = ()  # on a kiosk: those of other devices
+    faults: Mapping[str, str] = field(default_factory=dict)  # of the broker, which are not this device's doing
 
     @classmethod
     def from_json(cls, said: Mapping[str, Any]) -> FleetStatus:
@@ -135,10 +136,10 @@ class Status:
 
     def with_site_faults(self) -> Status:
         """As it is shown. The daemon leaves them out, as an updater takes any new fault for the release's own."""
-        problems = self.fleet.problems if self.fleet else ()
-        if not (names := ", ".join(f"{own.device} ({own.part})" for own in problems)):
+        if not self.fleet:
             return self
-        return replace(self, faults={**self.faults, "doors": f"{names}; see edgeiris doors"})
+        names = ", ".join(f"{own.device} ({own.part})" for own in self.fleet.problems)
+        return replace(self, faults={**self.faults, **self.fleet.faults, **({"doors": names} if names else {})})
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)

@@ -13,10 +13,12 @@ from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.database import Database
 from edgeiris.storage.settings import Setting
 from edgeiris.system.files import replacing
+from edgeiris_device.access.rules import DEFAULT_GROUP
 from edgeiris_device.config.fleet import FleetConfig, invitation_text, typed_code
 from edgeiris_device.config.terminal import Config, read_config
 from edgeiris_device.daemon.status import Status, WaitingDevice
 from edgeiris_device.fleet import pairing
+from edgeiris_device.fleet.doors.settings import checked_groups, set_groups
 from edgeiris_device.fleet.replication.ledger import Ledger
 from edgeiris_device.fleet.trust import certificates
 from edgeiris_device.fleet.trust.authority import Authority
@@ -27,6 +29,7 @@ from edgeiris_device.fleet.trust.roster import Request, Role
 
 RECEPTION = Setting[str]("fleet-reception", "")  # the certificate with which this kiosk hears requests
 REFUSED = Setting[list[str]]("fleet-refused", [])  # codes
+USUAL_GROUPS = Setting[list[str] | None]("fleet-usual-groups", None)  # for a door that is approved with none chosen
 MEDIA = Path("/media")
 _MOST_REFUSED = 500
 _MOST_FILES = 2000  # that are looked at on the sticks
@@ -42,9 +45,6 @@ profile = "generic"
 type = "lcus"
 port = "/dev/edgeiris-relay"
 open_seconds = 3
-
-[door]
-groups = ["default"]
 
 # The door's screen, on http://127.0.0.1:8080/door
 [web]
@@ -70,6 +70,7 @@ def invite(ledger: Ledger, authority_file: Path, file: Path, host: str, port: in
     own = certificates.of_client(authority.identity, reception_user(member.id), member.login.key.public_key())
     with ledger.database.writing():
         ledger.database.set_setting(RECEPTION, own)
+        ledger.database.set_setting(USUAL_GROUPS, None if config_file else [DEFAULT_GROUP])
         AuditLog(ledger.database).change("invited")
 
 
@@ -98,9 +99,22 @@ def asking(status: Status, code: str) -> WaitingDevice:
     raise FleetError(f"no terminal with code {code} is asking to join; check its screen and its network")
 
 
-def approve(ledger: Ledger, authority: Authority, device: WaitingDevice, name: str, role: Role) -> None:
+def approve(
+    ledger: Ledger,
+    authority: Authority,
+    device: WaitingDevice,
+    name: str,
+    role: Role,
+    groups: Sequence[str] | None = None,
+) -> None:
+    """With no `groups`, a door gets those that go with this kiosk's last invitation, if any do."""
+    if groups is None and role == "door":
+        groups = ledger.database.setting(USUAL_GROUPS)
+    checked_groups(ledger.database, groups or ())
     request = Request(name=pairing.checked_name(name), public=bytes.fromhex(device.public))
     pairing.put_on_roster(ledger, authority, request, role)
+    if groups is not None:
+        set_groups(ledger.database, device.code, groups)
 
 
 def refuse(database: Database, device: WaitingDevice) -> None:
@@ -123,8 +137,8 @@ def authority_on_a_stick(member: Member) -> Authority | None:
 def _door_config(path: Path) -> tuple[str, FleetConfig]:
     """Its text without the [fleet] section, and that section."""
     config = read_config(path)
-    if config.has_door and not config.door.groups:
-        raise FleetError(f'{path}: a fleet\'s door admits only the groups it names; add [door] groups = ["default"]')
+    if config.has_door and config.door.groups == ():
+        raise FleetError(f"{path}: with door.groups empty, the doors could admit nobody; name some, or leave it out")
     text = re.sub(_FLEET_SECTION, "", path.read_text("utf-8-sig")).replace(_HEADING, "")
     if "fleet" in _parsed(text).model_fields_set:
         raise FleetError(f"{path}: its fleet keys must stand under a line that reads [fleet]")

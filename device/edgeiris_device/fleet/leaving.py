@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.database import Database
 from edgeiris.storage.fleet import schema
+from edgeiris.storage.fleet.log_copies import all_copies
 from edgeiris.storage.people import HELD, People
 from edgeiris.storage.settings import SITE_LOCKDOWN
 from edgeiris_device.access.site import FLEET_ROLE, HARDWARE, RESTORED, Site
-from edgeiris_device.fleet.approval import RECEPTION, REFUSED
+from edgeiris_device.fleet.approval import RECEPTION, REFUSED, USUAL_GROUPS
 from edgeiris_device.fleet.conflicts import conflicts
+from edgeiris_device.fleet.doors.register import forget_doors
 from edgeiris_device.fleet.replication.ledger import CONTACT, Ledger
 from edgeiris_device.fleet.trust.identity import FleetError
 from edgeiris_device.fleet.trust.member import Member, own_identity
@@ -57,6 +59,8 @@ def _losses(ledger: Ledger) -> list[str]:
     if held:
         names = ", ".join(map(repr, sorted(held)[:_MOST_NAMED])) + " and others" * (len(held) > _MOST_NAMED)
         losses += [f"only this device restricts {names}, who would get access back (see edgeiris fleet conflicts)"]
+    if all_copies(database):
+        losses += ["this kiosk's copies of the other devices' logs would be deleted (make a backup)"]
     if set_aside := [folder.name for folder in database.copies.set_aside()]:
         losses += [f"the earlier galleries in {', '.join(set_aside)} would be deleted"]
     return losses
@@ -70,5 +74,6 @@ def _leave(database: Database) -> None:
     for person in people.all():
         people.drop(person.id)
     Member.forget(database)
-    for setting in (*schema.SITE_SETTINGS, FLEET_ROLE, RESTORED, HARDWARE, CONTACT, RECEPTION, REFUSED):
+    forget_doors(database)
+    for setting in (*schema.SITE_SETTINGS, FLEET_ROLE, RESTORED, HARDWARE, CONTACT, RECEPTION, REFUSED, USUAL_GROUPS):
         database.set_setting(setting, setting.default)

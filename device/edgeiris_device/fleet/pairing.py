@@ -17,6 +17,7 @@ from edgeiris.system.files import folder_lock
 from edgeiris_device.access.site import FLEET_ROLE, Site
 from edgeiris_device.config.fleet import typed_code
 from edgeiris_device.fleet.clones import note_hardware
+from edgeiris_device.fleet.doors.edits import held_edits
 from edgeiris_device.fleet.replication.change import BASELINE
 from edgeiris_device.fleet.replication.ledger import Ledger
 from edgeiris_device.fleet.trust.authority import Authority
@@ -112,19 +113,23 @@ def distrust(ledger: Ledger, authority_file: Path, device: str, since: float, un
     device_id = authority.find(device)
     ledger.collect_all()
     records = Changes(ledger.database).by(device_id)
+    settings = [own for own in held_edits(ledger.database, ledger.member) if own.author == device_id]
     honoured = {record.id for record in records if record.received < since or record.kind in ("revoke", "erase")}
     void = [record.subject for record in records if record.id not in honoured and record.stamp > BASELINE]
-    if void and not undo:
+    honoured |= {own.id for own in settings if own.received < since or own.edit.lockdown}
+    doors = [own.edit.door for own in settings if own.id not in honoured and own.edit.groups is not None]
+    if (void or doors) and not undo:
         people = filter(None, map(People(ledger.database).listed, set(void)))
-        names = sorted(repr(person.name) for person in people) or ["the site's rules"]
+        names = sorted(repr(person.name) for person in people) or ["the site's rules"] * bool(void)
+        names += sorted({f"the groups of {ledger.member.name_of(door)!r}" for door in doors})
         raise FleetError(
-            f"{len(void)} of its changes arrived here since then, to {', '.join(names[:10])}"
+            f"{len(void + doors)} of its changes arrived here since then, to {', '.join(names[:10])}"
             f"{' and others' * (len(names) > 10)}; add --undo to undo them everywhere, or give a later --since"
         )
     with changing_roster(ledger, authority):
         authority.distrust(authority.find(device_id), honoured)
     AuditLog(ledger.database).change("distrusted", device=device_id)
-    return len(void)
+    return len(void + doors)
 
 
 def rotate(ledger: Ledger, authority_file: Path) -> None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+from edgeiris.errors import GalleryError
 from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.crops import Crops
 from edgeiris.storage.database import Database
@@ -21,6 +22,8 @@ from edgeiris_device.access.accounts import Accounts
 from edgeiris_device.access.rules import NO_GROUP, Access, Rules
 from edgeiris_device.access.site import BY_HAND, RESTORED, Site
 from edgeiris_device.access.stricter import LIMITS, same, stricter_rules, tightened
+from edgeiris_device.fleet.doors import edits
+from edgeiris_device.fleet.logs.keeping import carry_copies
 from edgeiris_device.fleet.replication.change import SITE_FIELDS, Record
 from edgeiris_device.fleet.replication.ledger import Ledger
 from edgeiris_device.fleet.replication.mirror import told_apart
@@ -80,6 +83,8 @@ class _Carrying:
         with self._database.writing():
             erasures = [*self._replaced.erasures, *self._carry_audit_log()]
         self._merge_records()
+        if self._same_site and not self._is_door and (copied := carry_copies(self._database, self._replaced.database)):
+            self._kept.append(f"the other devices' later audit records ({copied:,})")
         with self._database.writing():
             self._carry_erasures(list(dict.fromkeys(erasures)))
             self._carry_rules()
@@ -116,12 +121,22 @@ class _Carrying:
         ledger = Ledger(self._database)
         with suppress(FleetError):
             ledger.take_roster(self._replaced.member.signed_roster)
+        self._carry_doors(ledger.member, self._replaced.member)
         records = self._unheld(ledger)
         new = 0
         while batch := list(islice(records, _AT_ONCE)):
             new += ledger.receive(batch)
         self._merged = not self._replaced.unread
         self._kept += [f"the fleet's later changes, in {new:,} records"] * bool(new)
+
+    def _carry_doors(self, member: Member, replaced: Member) -> None:
+        """The desk's later settings of doors."""
+        before = self._database.setting(edits.REVISION)
+        try:
+            edits.merge(self._database, member, edits.held_edits(self._replaced.database, replaced))
+        except (GalleryError, FleetError):
+            self._replaced.note_unread("the doors' settings")
+        self._kept += ["the doors' later groups"] * (self._database.setting(edits.REVISION) != before)
 
     def _unheld(self, ledger: Ledger) -> Iterator[Record]:
         for wire in self._replaced.change_records():

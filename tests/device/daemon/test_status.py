@@ -1,8 +1,17 @@
 import json
 
-from edgeiris_device.daemon.status import DeviceStatus, FleetStatus, Status
+from edgeiris_device.daemon.status import DeviceStatus, DoorStatus, FleetStatus, Problem, Status
 
-FLEET = FleetStatus("broker", True, False, 3, "", {"a": DeviceStatus(True, ("forced",))})
+FLEET = FleetStatus(
+    "broker",
+    True,
+    False,
+    3,
+    "",
+    {"a": DeviceStatus(True, ("forced",))},
+    doors=(DoorStatus("a", "North", "door", True, "online", alarms=("forced",), groups=("staff",)),),
+    problems=(Problem("North", "alarm", "forced", "forced"),),
+)
 
 
 def test_the_json_keeps_its_keys_and_reads_back_whole():
@@ -12,7 +21,7 @@ def test_the_json_keeps_its_keys_and_reads_back_whole():
     assert set(said) >= {"door", "lockdown", "alarms", "faults", "decisions", "enrolment", "web", "fleet"}
     assert set(said["fleet"]) == {
         *("broker", "connected", "up_to_date", "behind", "problem", "devices"),
-        *("waiting", "reception_problem"),
+        *("waiting", "reception_problem", "patience", "doors", "problems", "faults"),
     }
     assert said["fleet"]["devices"] == {"a": {"online": True, "problems": ["forced"]}}
     assert Status.from_json(said) == status

@@ -1,7 +1,9 @@
 """A real Mosquitto, and real daemons that use it. The benchmark shares this."""
 
+import json
 import os
 import shutil
+import signal
 import socket
 import ssl
 import subprocess
@@ -36,9 +38,7 @@ backend = "cpu"
 [relay]
 type = "lcus"
 port = "relay"
-[door]
-groups = ["default"]
-[fleet]
+{door}[fleet]
 broker = "127.0.0.1"
 port = {port}
 """
@@ -48,40 +48,70 @@ def eventually(condition, seconds=60):
     return wait_until(lambda: condition() or time.sleep(0.1), seconds)
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+def door_config(port, groups=("default",)):
+    """It ends within [fleet]."""
+    return _CONFIG.format(port=port, door="" if groups is None else f"[door]\ngroups = {json.dumps(groups)}\n")
+
+
+class Mosquitto:
+    """Runs with what `fleet broker` has written in `folder`."""
+
+    def __init__(self, folder, port):
+        self.folder, self.port, self.process = folder, port, None
+
+    def confine(self):
+        """To this machine. It is due after each `fleet broker`."""
+        config = self.folder / "mosquitto.conf"
+        own_user = "user root\n" * (os.geteuid() == 0)  # or it becomes a user who cannot read this folder
+        config.write_text(own_user + config.read_text().replace(f"{self.port}\n", f"{self.port} 127.0.0.1\n"))
+
+    def start(self):
+        with (self.folder / "log").open("a") as log:
+            self.process = subprocess.Popen([MOSQUITTO, "-c", self.folder / "mosquitto.conf"], stderr=log)
+
+        def listening():
+            with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
+                return True
+
+        assert wait_until(listening, 60)
+
+    def reload(self):
+        self.process.send_signal(signal.SIGHUP)
+
+    def stop(self, forget=False):
+        if self.process:
+            self.process.terminate()
+            self.process.wait()
+        if forget:
+            (self.folder / "mosquitto.db").unlink(missing_ok=True)
+
+
 class Fleet:
     def __init__(self, site, folder):
         self.site, self.folder = site, folder / "broker"
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
-        self.daemons, self.relays, self.clients, self.broker = {}, {}, [], None
+        self.port = free_port()
+        self.daemons, self.relays, self.clients, self.broker = {}, {}, [], Mosquitto(self.folder, self.port)
         self.threads = {}
         self.configure_broker()
 
     def configure_broker(self):
         authority = Authority.load(self.site.authority, self.site.kiosks[0].ledger.member)
         broker.write_config(authority, self.folder, ["127.0.0.1"], self.port, None)
-        config = self.folder / "mosquitto.conf"
-        own_user = "user root\n" * (os.geteuid() == 0)  # or it becomes a user who cannot read this folder
-        config.write_text(own_user + config.read_text().replace(f"{self.port}\n", f"{self.port} 127.0.0.1\n"))
+        self.broker.confine()
 
     def start_broker(self):
-        with (self.folder / "log").open("a") as log:
-            self.broker = subprocess.Popen([MOSQUITTO, "-c", self.folder / "mosquitto.conf"], stderr=log)
-
-        def listening():
-            with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)):
-                return True
-
-        assert wait_until(listening, 20)
+        self.broker.start()
 
     def stop_broker(self, forget=False):
-        self.broker.terminate()
-        self.broker.wait()
-        if forget:
-            (self.folder / "mosquitto.db").unlink(missing_ok=True)
+        self.broker.stop(forget)
 
-    def config(self):
-        return _CONFIG.format(port=self.port)
+    def config(self, groups=("default",)):
+        return door_config(self.port, groups)
 
     def start(self, *devices, more="", config=None):
         for device in devices:
@@ -147,7 +177,6 @@ class Fleet:
         self.stop(*self.daemons)
         with ThreadPoolExecutor(len(self.threads) + 1) as pool:
             list(pool.map(Sync.close, self.threads.values()))
-        if self.broker:
-            self.stop_broker()
+        self.stop_broker()
         for relay in self.relays.values():
             relay.close()

@@ -180,7 +180,7 @@ def test_the_file_is_a_doors_config_and_damage_to_it_is_named(fleet, run, tmp_pa
     assert json.loads(fleet.site.authority.read_text())["secret"] not in file.read_text()
     invite(file.read_text())
     assert read_config(file).door == config.door
-    assert "groups" in invite(fleet.config().replace('groups = ["default"]', ""), code=2)
+    assert "groups" in invite(fleet.config(groups=[]), code=2)
 
     text = file.read_text()
     for damaged, message in (

@@ -10,7 +10,7 @@ from edgeiris_device.daemon.status import FleetStatus, LockoutStatus, Status
 
 
 def status(options: Namespace) -> int:
-    state = ask_status(Home.find(options.home).folder)
+    state = ask_status(Home.find(options.home).folder).with_site_faults()
     if options.json:
         print(json.dumps(state.to_json()))
     else:
@@ -20,7 +20,9 @@ def status(options: Namespace) -> int:
 
 def _rows(state: Status) -> list[tuple[str, str | None]]:
     note = f" ({state.backend_note})" if state.backend_note else ""
-    faults = [("fault", f"{part}: {problem}") for part, problem in state.faults.items()]
+    faults = [("fault", f"{part}: {problem}") for part, problem in state.faults.items() if part != "doors"]
+    for own in state.fleet.problems if state.fleet else ():
+        faults.append((own.kind, f"{own.device}: {own.part}" + f": {own.text}" * (own.kind == "fault")))
     return [
         ("back end", f"{state.backend}{note}" if state.backend else "none"),
         ("gallery", f"{state.templates:,} templates" if state.backend else "not open"),

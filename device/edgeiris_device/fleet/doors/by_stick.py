@@ -1,7 +1,7 @@
 """What a sync file carries of the doors. Each device passes on what it has of the others, so one file does a round."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from edgeiris.errors import EdgeIrisError
@@ -13,26 +13,37 @@ from edgeiris_device.fleet.doors.settings import retire_lockdown_orders
 from edgeiris_device.fleet.doors.state import State, own_condition, own_holdings
 from edgeiris_device.fleet.replication.ledger import Ledger
 from edgeiris_device.fleet.trust import envelope
-
-KINDS = (envelope.STATE, envelope.DOOR_SETTINGS)
+from edgeiris_device.fleet.trust.identity import FleetError
 
 
 def enclosures(ledger: Ledger) -> Iterator[bytes]:
-    """The latest edits come first, so that an order that was withdrawn is never obeyed on the way."""
     database, member = ledger.database, ledger.member
     yield from (own.wire for own in edits.held_edits(database, member) if not own.void)
     yield sealed(member, envelope.STATE, _own_state(ledger))
     yield from filter(None, (register.stored_wire(database, key) for key in member.roster.devices if key != member.id))
 
 
-def take_enclosure(ledger: Ledger, wire: bytes) -> None:
-    """One from a device that has been distrusted since is passed over. Any other that is not sound raises."""
-    with suppress(envelope.Distrusted):
-        if envelope.inside_of(wire) == envelope.STATE:
-            _take_state(ledger, wire)
-        else:
-            envelope.author_of(ledger.member, envelope.DOOR_SETTINGS, wire)
-            edits.take(ledger.database, ledger.member, [wire])
+def take_enclosures(ledger: Ledger, wires: Sequence[bytes]) -> None:
+    """What a device made that has been distrusted since is passed over.
+
+    The edits are taken together, so that an order that was withdrawn is not obeyed on the way.
+    """
+    edits.take(ledger.database, ledger.member, wires)
+    with ledger.database.writing():
+        for wire in wires:
+            with suppress(FleetError):
+                _take_state(ledger, wire)
+
+
+def note_earlier_release(ledger: Ledger, device: str, made: float) -> None:
+    """Its file holds no state, and still shows that it was alive."""
+    database = ledger.database
+    with database.writing():
+        stored = register.stored_state(database, ledger.member, device)
+        contact = register.contacts(database).get(device)
+        last = max(stored.made if stored else 0.0, (contact and contact.last) or 0.0)
+        if device != ledger.member.id and last < made <= time.time():
+            register.note(database, device, b"", last=made, earlier_release=True)
 
 
 def _own_state(ledger: Ledger) -> State:

@@ -53,23 +53,22 @@ class Held:
         return self.id[:_TAG]
 
     @property
-    def setting(self) -> tuple[str, bool]:
-        return self.edit.door, self.edit.groups is None
+    def setting(self) -> tuple[str, str]:
+        return self.edit.door, "lockdown" if self.edit.groups is None else "groups"
 
 
 def held_edits(database: Database, member: Member) -> list[Held]:
-    """The latest come first."""
     held = []
     with suppress(DamagedRecord):  # they come again at the next sync, and the door keeps its groups meanwhile
         for author, received, text in database.setting(_HELD):
             wire = b64decode(text)
             held.append(_held(member, author, received, unsealed(member, Edit, wire), wire))
-    return sorted(held, key=lambda own: (-len(own.edit.replaces), own.id))
+    return sorted(held, key=lambda own: own.id)
 
 
 def desk_groups(held: Iterable[Held], door: str) -> DeskGroups | None:
     """Of edits that did not know of each other, the groups in both. A void one only takes away."""
-    if not (latest := _latest([own for own in held if own.edit.door == door and own.edit.groups is not None])):
+    if not (latest := _latest([own for own in held if own.setting == (door, "groups")])):
         return None
     groups = reduce(in_both, (own.edit.groups or () for own in latest))
     return DeskGroups(groups=list(groups), trusted=not all(own.void for own in latest))
@@ -77,7 +76,7 @@ def desk_groups(held: Iterable[Held], door: str) -> DeskGroups | None:
 
 def lockdown_orders(held: Iterable[Held], door: str) -> list[Held]:
     """Those that are not withdrawn."""
-    orders = _latest([own for own in held if own.edit.door == door and own.edit.lockdown is not None])
+    orders = _latest([own for own in held if own.setting == (door, "lockdown")])
     return [own for own in orders if own.edit.lockdown and not own.void]
 
 
@@ -87,7 +86,7 @@ def write(
     """Make an edit on this kiosk."""
     with database.writing():
         held = held_edits(database, member)
-        earlier = [own for own in held if own.setting == (door, groups is None)]
+        earlier = [own for own in held if own.setting == (door, "lockdown" if groups is None else "groups")]
         edit = Edit(
             door=door,
             groups=None if groups is None else tuple(groups),

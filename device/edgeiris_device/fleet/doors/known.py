@@ -21,6 +21,7 @@ class KnownDoor:
     lockdown: bool  # its own
     lockdown_waits: bool  # one is ordered, and has yet to reach it
     needs_card: bool
+    lacks_distrust: bool
     behind: bool  # it may lack a change or a setting
 
 
@@ -31,11 +32,12 @@ def known_doors(ledger: Ledger) -> list[KnownDoor]:
         held = edits.held_edits(database, member)
         restrictions = [own.id for own in own_restrictions(ledger)]
         records = count_records(database)
+        distrusted = len(member.roster.distrusted)
         unsent = bool(LocalChanges(database).newest_subjects(1))
         for door, state in stored_doors(database, member).items():
             desk = edits.desk_groups(held, door)
             said = state.condition if state else None
-            due = restrictions + [own.id for own in held if own.edit.door == door and not own.void]
+            due = restrictions + [own.id for own in held if own.setting == (door, "groups") and not own.void]
             behind = unsent or not said or said.holdings.records < records or bool(said.holdings.lacks(due))
             orders = [own.id for own in edits.lockdown_orders(held, door)]
             doors.append(
@@ -48,6 +50,8 @@ def known_doors(ledger: Ledger) -> list[KnownDoor]:
                     lockdown=bool(said and said.lockdowns.get("device")),
                     lockdown_waits=bool(said.holdings.lacks(orders) if said else orders),
                     needs_card=bool(said and said.needs_card),
+                    lacks_distrust=door != member.id
+                    and (said.holdings.distrusted if said else distrusted) < distrusted,
                     behind=behind and door != member.id,
                 )
             )

@@ -14,7 +14,8 @@ def site_problems(status: Status, database: Database) -> tuple[Problem, ...]:
     if Site(database).fleet_role():
         member = Member.load(database)
         name = member.name_of(member.id)
-    return (*problems_of(name, status.faults, status.alarms), *(status.fleet.problems if status.fleet else ()))
+    faults = {**status.faults, **(status.fleet.faults if status.fleet else {})}
+    return (*problems_of(name, faults, status.alarms), *(status.fleet.problems if status.fleet else ()))
 
 
 def problems_of(

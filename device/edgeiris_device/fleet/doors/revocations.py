@@ -1,9 +1,12 @@
 """Which doors have each revocation. A door counts only once it has said so in a signed state."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import tzinfo
+from functools import lru_cache
 from itertools import islice
+from pathlib import Path
 from typing import Any, Literal
 
 from edgeiris.storage.fleet.changes import Authored, Changes
@@ -25,7 +28,15 @@ from edgeiris_device.fleet.trust.identity import FleetError
 Kind = Literal["suspension", "erasure", "eye_erasure", "narrowing", "rules", "lockdown"]
 _RECENT = 200  # records that are looked at even if every door has them
 _SHOWN = 20  # revocations of those
-MOST = 100  # in all
+_MOST = 100  # in all
+_WORDS = {
+    "suspension": "suspension of {}",
+    "erasure": "erasure of {}",
+    "eye_erasure": "erasure of an eye of {}",
+    "narrowing": "narrower groups, dates or card for {}",
+    "rules": "narrower rules",
+    "lockdown": "lockdown of the site",
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,7 @@ class Revocation:
     time: float
     person: str | None  # the id
     name: str | None  # None once they are erased
+    text: str
     have: tuple[str, ...]  # doors, by name
     lacking: tuple[str, ...]  # they have not said that they have it
 
@@ -47,14 +59,16 @@ def revocations(ledger: Ledger) -> list[Revocation]:
         missed = set[str]().union(*filter(None, lacked.values()))
         shown = list(islice(_revoking(ledger, records[:_RECENT]), _SHOWN))
         missed -= {record.id for record, _ in shown}
-        shown += islice(_revoking(ledger, [own for own in records if own.id in missed]), MOST - len(shown))
+        shown += islice(_revoking(ledger, [own for own in records if own.id in missed]), _MOST - len(shown))
         found = []
         for record, kind in shown:
             person = People(ledger.database).listed(record.subject)
             lacking = _lacking(lacked, {record.id})
             have = tuple(name for name in lacked if name not in lacking)
             subject = None if record.subject == SITE else record.subject
-            found.append(Revocation(kind, record.stamp / 1000, subject, person and person.name, have, (*lacking,)))
+            name = person.name if person else None
+            text = _WORDS[kind].format(name or "somebody")
+            found.append(Revocation(kind, record.stamp / 1000, subject, name, text, have, tuple(lacking)))
         return found
 
 
@@ -73,10 +87,11 @@ def doors_lacking(ledger: Ledger, person_id: str) -> list[str]:
 def _lacked(ledger: Ledger, records: Sequence[Authored]) -> dict[str, set[str] | None]:
     """The ids that each door lacks, by its name. None for one that has said nothing."""
     member, ids = ledger.member, [record.id for record in records]
-    return {
-        member.name_of(door): set() if door == member.id else state and state.condition.holdings.lacks(ids)
-        for door, state in stored_doors(ledger.database, member).items()
-    }
+    lacked: dict[str, set[str] | None] = {}
+    for door, state in stored_doors(ledger.database, member).items():
+        said = state.condition.holdings.lacks(ids) if state else None
+        lacked[member.name_of(door)] = set() if door == member.id else said
+    return lacked
 
 
 def _lacking(lacked: Mapping[str, set[str] | None], ids: set[str]) -> list[str]:
@@ -85,22 +100,32 @@ def _lacking(lacked: Mapping[str, set[str] | None], ids: set[str]) -> list[str]:
 
 def _revoking(ledger: Ledger, records: Sequence[Authored]) -> Iterator[tuple[Authored, Kind]]:
     zone = Site(ledger.database).zone()
+    harmless = _harmless(ledger.database.path, ledger.member.roster.version)
     histories: dict[str, dict[str, Change]] = {}
-    for record in records:
+    for record in (own for own in records if own.id not in harmless):
         if record.subject not in histories:
             histories[record.subject] = _history(ledger, record.subject)
-        if record.id in histories[record.subject] and (kind := _kind(record.id, histories[record.subject], zone)):
+        if record.id not in (history := histories[record.subject]):
+            continue
+        if kind := _kind(record.id, history, zone):
             yield record, kind
+        else:
+            harmless.add(record.id)
+
+
+@lru_cache(1)
+def _harmless(gallery: Path, roster: int) -> set[str]:
+    """The ids that were found to take nothing away, so that a live page does not open thousands again and again."""
+    return set()
 
 
 def _history(ledger: Ledger, subject: str) -> dict[str, Change]:
     """By id, the earliest first."""
     member, history = ledger.member, {}
     for held in sorted(Changes(ledger.database).about(subject), key=lambda held: (held.stamp, held.id)):
-        try:
-            history[held.id] = unpack(envelope.content_of(member, held.wire))[0]
-        except FleetError:  # it is damaged, and comes again at the next sync
-            continue
+        with suppress(FleetError):  # it is damaged, and comes again at the next sync
+            if not member.roster.voids(held.author, held.id):
+                history[held.id] = unpack(envelope.content_of(member, held.wire))[0]
     return history
 
 

@@ -29,7 +29,7 @@ class Answer(BaseModel, frozen=True):
 
 
 class Holdings(BaseModel, frozen=True):
-    roster: int  # its version
+    distrusted: int  # how many devices its roster distrusts
     records: int  # how many change records
     restrictions: str  # the tags of those that may take access away, end to end
     edits: str  # likewise, of the desk's edits to this door
@@ -83,7 +83,7 @@ def own_holdings(ledger: Ledger) -> Holdings:
     with ledger.database.reading():
         edits = [own for own in held_edits(ledger.database, member) if own.edit.door == member.id]
         return Holdings(
-            roster=member.roster.version,
+            distrusted=len(member.roster.distrusted),
             records=count_records(ledger.database),
             restrictions="".join(own.id[:_TAG] for own in own_restrictions(ledger)),
             edits="".join(own.id[:_TAG] for own in edits),
@@ -101,14 +101,14 @@ def own_condition(ledger: Ledger, status: Status | None, holdings: Holdings) -> 
         lockdowns=Site(ledger.database).lockdowns(),
         has_door=said.door != "none",
         needs_card=said.needs_card,
-        groups=status and in_effect(ledger.database.setting(DESK_GROUPS), status.own_groups),
+        groups=in_effect(ledger.database.setting(DESK_GROUPS), status.own_groups) if status else None,
         own_groups=said.own_groups,
         by_broker=bool(said.fleet and said.fleet.broker),
-        patience=said.fleet and said.fleet.patience,
+        patience=said.fleet.patience if said.fleet else None,
         holdings=holdings,
     )
 
 
-@lru_cache(64)
+@lru_cache(32)
 def _tags(joined: str) -> frozenset[str]:
     return frozenset(joined[at : at + _TAG] for at in range(0, len(joined), _TAG))

@@ -8,11 +8,13 @@ from itertools import islice
 from typing import Any
 
 from paho.mqtt.client import MQTTMessageInfo
+from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.settings import Setting
 from edgeiris_device.access.events import DOOR_EVENTS
-from edgeiris_device.daemon.status import DeviceStatus, Status
+from edgeiris_device.daemon.status import Status
+from edgeiris_device.fleet.doors.state import release
 from edgeiris_device.fleet.replication.ledger import Ledger
 from edgeiris_device.fleet.transport.broker import EVENTS, HEALTH
 from edgeiris_device.fleet.transport.connection import Connection
@@ -20,31 +22,41 @@ from edgeiris_device.fleet.transport.connection import Connection
 OFFLINE = b'{"online": false}'
 _SENT = Setting[int]("fleet-events-sent", 0)  # the number of the last audit record that the broker has
 _EVENT_FIELDS = ("number", "time", "event", "decision", "reason", "person", "eye", "score", "alarm", "part", "site")
-_HEALTH_SECONDS = 30.0  # or as soon as it changes
+HEALTH_SECONDS = 30.0  # or as soon as it changes
 _AT_ONCE = 200  # audit records
+
+
+class PlainHealth(BaseModel, frozen=True):
+    """Every release sends this much."""
+
+    online: bool
+    time: FiniteFloat = 0.0
+    version: str | None = None  # None from a release that sends no signed state
+    door: str = "none"
+    lockdown: bool = False
+    faults: tuple[str, ...] = ()
+    alarms: tuple[str, ...] = ()
+
+
+def read_health(topic: str, payload: bytes) -> tuple[str, PlainHealth] | None:
+    """With the id of its device. None for any other message."""
+    kind, _, device = topic.rpartition("/")
+    with suppress(ValidationError):
+        if kind == HEALTH and len(payload) < 4096:
+            return device, PlainHealth.model_validate_json(payload)
+    return None
 
 
 class Reports:
     """Lasts as long as one connection. Events from while there was none are sent first."""
 
     def __init__(self, ledger: Ledger, connection: Connection, status: Callable[[], Status]) -> None:
-        self.others: dict[str, DeviceStatus] = {}  # on a kiosk, each device's health
         self._ledger, self._connection, self._status = ledger, connection, status
         self._audit, self._id = AuditLog(ledger.database), ledger.member.id
         self._read: int = ledger.database.setting(_SENT) or 0
         self._last_event: MQTTMessageInfo | None = None
         self._health: dict[str, Any] = {}
         self._health_at = 0.0
-        if ledger.member.role == "kiosk":
-            connection.subscribe(f"{HEALTH}/+")
-
-    def hear(self, topic: str, payload: bytes) -> None:
-        kind, _, device = topic.rpartition("/")
-        if kind == HEALTH and len(payload) < 4096:
-            with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
-                said = json.loads(payload)
-                problems = [str(problem) for key in ("alarms", "faults") for problem in said.get(key, ())]
-                self.others = self.others | {device: DeviceStatus(bool(said["online"]), tuple(problems))}
 
     def send(self, behind: int) -> None:
         self._send_health(behind)
@@ -73,6 +85,6 @@ class Reports:
             "alarms": status.alarms,
         }
         if health != self._health or time.monotonic() > self._health_at:
-            self._health, self._health_at = health, time.monotonic() + _HEALTH_SECONDS
-            said = health | {"time": time.time(), "templates": status.templates}
+            self._health, self._health_at = health, time.monotonic() + HEALTH_SECONDS
+            said = health | {"time": time.time(), "templates": status.templates, "version": release()}
             self._connection.publish(f"{HEALTH}/{self._id}", json.dumps(said).encode())

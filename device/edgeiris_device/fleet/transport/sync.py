@@ -14,9 +14,14 @@ from edgeiris.storage.audit import acting_as
 from edgeiris.storage.database import Database
 from edgeiris_device.access.site import Site
 from edgeiris_device.config.fleet import FleetConfig
-from edgeiris_device.daemon.status import FleetStatus, Status
+from edgeiris_device.daemon.status import DeviceStatus, FleetStatus, Status
 from edgeiris_device.fleet.approval import RECEPTION
 from edgeiris_device.fleet.clones import CLONE, CloneWatch
+from edgeiris_device.fleet.doors.commands import Action
+from edgeiris_device.fleet.doors.desk_link import DeskLink
+from edgeiris_device.fleet.doors.door_link import DoorLink
+from edgeiris_device.fleet.doors.state import Answer
+from edgeiris_device.fleet.doors.watch import View, Watch
 from edgeiris_device.fleet.logs.link import LogLink
 from edgeiris_device.fleet.replication.ledger import CONTACT, Ledger
 from edgeiris_device.fleet.transport.broker import ECHO, HEALTH
@@ -24,7 +29,7 @@ from edgeiris_device.fleet.transport.connection import Connection
 from edgeiris_device.fleet.transport.exchange import Exchange
 from edgeiris_device.fleet.transport.newcomer import Newcomer
 from edgeiris_device.fleet.transport.reception import Reception
-from edgeiris_device.fleet.transport.reports import OFFLINE, Reports
+from edgeiris_device.fleet.transport.reports import OFFLINE, Reports, read_health
 from edgeiris_device.fleet.trust.member import own_identity
 from edgeiris_device.health import Health
 
@@ -50,7 +55,9 @@ class Sync:
         self._health = Health()
         self._mend_at = 0.0
         self._exchange: Exchange | None = None
-        self._reports: Reports | None = None
+        self._logs: LogLink | None = None
+        self._desk: DeskLink | None = None
+        self._doors: Watch | None = None
         self._clones = CloneWatch()
         self._newcomer: Newcomer | None = None
         self._reception: Reception | None = None
@@ -61,7 +68,9 @@ class Sync:
 
     def status(self) -> FleetStatus:
         exchange = self._exchange
-        reports = self._reports
+        view = doors.view() if (doors := self._doors) else View()
+        log_problem = logs.problem if (logs := self._logs) else None
+        heard = (own for own in view.doors if own.link in ("online", "offline", "silent"))
         newcomer = self._newcomer
         reception = self._reception
         return FleetStatus(
@@ -70,10 +79,22 @@ class Sync:
             up_to_date=bool(exchange and exchange.synced),
             behind=exchange.behind if exchange else None,
             problem=newcomer.problem if newcomer else self._problem,
-            devices=reports.others if reports else {},
+            devices={own.id: DeviceStatus(own.link == "online", (*own.alarms, *own.faults)) for own in heard},
             waiting=reception.waiting if reception else None,
             reception_problem=reception.problem if reception else "",
+            patience=self._config.patience,
+            doors=view.doors,
+            problems=view.problems,
+            faults=view.faults or ({"logs": log_problem} if log_problem else {}),
         )
+
+    def command(self, door: str, action: Action, by: str) -> Answer:
+        """Any thread may call it, and waits for the door's answer."""
+        if not self._config.broker or any(own.id == door and own.link == "stick" for own in self.status().doors):
+            return Answer(outcome="unreachable", reason="it is served by stick, and commands need the broker")
+        if not (desk := self._desk):
+            return Answer(outcome="unreachable", reason=f"this kiosk does not reach the broker ({self._problem})")
+        return desk.command(door, action, by)
 
     def joining(self) -> str | None:
         newcomer = self._newcomer
@@ -124,8 +145,11 @@ class Sync:
             if self._reception:
                 self._reception.close()
             self._reception = None
+            if own_identity(database) != identity:
+                self._doors = None
 
     def _serve(self, ledger: Ledger) -> None:
+        self._doors = Watch(ledger, self._config) if ledger.reconciler.is_kiosk else None
         pause, connect_at = _BACK_OFF[0], 0.0
         while not self._closing.is_set():
             ledger.collect_all()
@@ -139,7 +163,10 @@ class Sync:
                         _log.warning("the broker at %s", problem)
                     self._problem = problem
                 finally:
-                    self._exchange = self._reports = None
+                    self._exchange = self._logs = self._desk = None
+                    if self._doors:
+                        self._doors.lose_broker()
+                        self._doors.refresh(self._daemon_status(), self._problem)
                 pause = _BACK_OFF[0] if time.monotonic() - started > _BACK_OFF[1] else min(2 * pause, _BACK_OFF[1])
                 connect_at = time.monotonic() + pause
             self._closing.wait(0.25)
@@ -148,20 +175,24 @@ class Sync:
         member, noted_at, watched_at = ledger.member, -_CONTACT_SECONDS, 0.0
         last_will = f"{HEALTH}/{member.id}", OFFLINE
         with closing(Connection(member.login, host, self._config.port, last_will)) as connection:
+            links: list[DoorLink | DeskLink | Exchange | LogLink] = [DoorLink(ledger, connection, self._daemon_status)]
+            if self._doors:
+                self._desk = DeskLink(ledger, connection, self._doors)
+                links.append(self._desk)
             exchange = self._exchange = Exchange(ledger, connection)
-            reports = self._reports = Reports(ledger, connection, self._daemon_status)
-            logs = LogLink(ledger, connection)
+            self._logs = LogLink(ledger, connection)
+            links += exchange, self._logs
+            reports = Reports(ledger, connection, self._daemon_status)
             connection.publish(f"{ECHO}/{member.id}", self._clones.new_mark())
             while not self._closing.is_set() and (role := ledger.member.role):
                 collected = ledger.collect()
-                exchange.act()
-                logs.act()
+                for link in links:
+                    link.act()
                 for topic, payload in connection.step(0 if collected else _STEP_SECONDS[role]):
                     self._problem = ""
-                    exchange.hear(topic, payload)
-                    reports.hear(topic, payload)
-                    logs.hear(topic, payload)
-                    self._hear_of_clones(topic, payload, member.id, reports)
+                    for link in links:
+                        link.hear(topic, payload)
+                    self._hear_of_clones(topic, payload, member.id)
                 if (now := time.monotonic()) - watched_at > 0.2:
                     if exchange.synced and now - noted_at > min(_CONTACT_SECONDS, self._config.patience / 4):
                         noted_at = now
@@ -172,18 +203,19 @@ class Sync:
                     self._watch(ledger)
                     reports.send(exchange.behind)
 
-    def _hear_of_clones(self, topic: str, payload: bytes, own_id: str, reports: Reports) -> None:
-        kind, _, device = topic.rpartition("/")
-        if kind == ECHO:
+    def _hear_of_clones(self, topic: str, payload: bytes, own_id: str) -> None:
+        if topic.startswith(ECHO):
             self._clones.hear_mark(payload)
-        elif kind == HEALTH and device != own_id and (said := reports.others.get(device)) and CLONE in said.problems:
-            self._clones.hear_report(device)
+        elif (heard := read_health(topic, payload)) and heard[0] != own_id and CLONE in heard[1].faults:
+            self._clones.hear_report(heard[0])
 
     def _watch(self, ledger: Ledger) -> None:
         role, silence = ledger.member.role, abs(time.time() - ledger.database.setting(CONTACT))
         if time.monotonic() >= self._mend_at:
             self._mend_at = time.monotonic() + _MEND_SECONDS
             ledger.reconciler.mend()
+        if self._doors:
+            self._doors.refresh(self._daemon_status(), self._problem)
         if role == "kiosk" and self._config.broker and not self._reception and ledger.database.setting(RECEPTION):
             self._reception = Reception(self._config.broker, self._config.port, self._open_database)
         problem = Site(ledger.database).closed() if role else "this device is distrusted; pair it again"

@@ -1,6 +1,6 @@
 """The sync file, for a USB stick: the roster, a signed list of all that a device holds, and the listed records.
 
-Enclosures follow, with logs and news of doors. Release 0.2.0 stops reading before them.
+Enclosures follow: news of doors, which the list names too, and logs. Release 0.2.0 stops reading before them.
 """
 
 import json
@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedReader
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -26,7 +27,6 @@ from edgeiris_device.fleet.trust import envelope
 from edgeiris_device.fleet.trust.identity import FleetError
 
 _MAGIC = b"EIRF\x01"
-_CARRIERS = (doors_by_stick, logs_by_stick)
 _AT_ONCE = 16  # records
 
 
@@ -42,7 +42,8 @@ def export(ledger: Ledger, path: Path) -> int:
         raise FleetError("this device is distrusted; pair it again, starting with edgeiris fleet request")
     made = 0.0 if Site(ledger.database).restored() else time.time()  # a restored device can vouch for nothing
     as_of = made if made and member.role == "kiosk" else ledger.database.setting(CONTACT)
-    listing = json.dumps({"time": as_of, "made": made, "records": ids})
+    of_doors = list(doors_by_stick.enclosures(ledger))
+    listing = json.dumps({"time": as_of, "made": made, "records": ids, "doors": list(map(envelope.id_of, of_doors))})
     contents = envelope.seal(member, envelope.CONTENTS, listing.encode())
     with replacing(path, 0o600) as file:
         file.write(_MAGIC + _framed(member.signed_roster) + _framed(contents))
@@ -50,8 +51,7 @@ def export(ledger: Ledger, path: Path) -> int:
             if not (wire := ledger.wire(record_id)):
                 raise FleetError("somebody was erased during the export; export again")
             file.write(_framed(wire))
-        for carrier in _CARRIERS:
-            file.writelines(map(_framed, carrier.enclosures(ledger)))
+        file.writelines(map(_framed, chain(of_doors, logs_by_stick.enclosures(ledger))))
     AuditLog(ledger.database).change("changes_exported", records=len(ids))
     return len(ids)
 
@@ -65,7 +65,7 @@ def take_in(ledger: Ledger, path: Path, progress: Progress | None = None) -> int
     """Returns how many records were new. Stops at one that is missing or altered; revocations come first."""
     with _opened(path) as file:
         ledger.take_roster(_next(file))
-        envelope.author_of(ledger.member, envelope.CONTENTS, sealed := _next(file))
+        author = envelope.author_of(ledger.member, envelope.CONTENTS, sealed := _next(file))
         contents = json.loads(envelope.content_of(ledger.member, sealed))
         ids = contents["records"]
         new = 0
@@ -74,11 +74,13 @@ def take_in(ledger: Ledger, path: Path, progress: Progress | None = None) -> int
             new += ledger.receive(_unheld(ledger, file, wanted))
             if progress:
                 progress(start + len(wanted), len(ids))
+        if "doors" in contents:
+            doors_by_stick.take_enclosures(ledger, [_listed(file, own) for own in contents["doors"]])
+        else:
+            doors_by_stick.note_earlier_release(ledger, author, contents.get("made", contents["time"]))
         while file.peek(1):
-            wire = _next(file)
-            for carrier in _CARRIERS:
-                if envelope.inside_of(wire) in carrier.KINDS:
-                    carrier.take_enclosure(ledger, wire)
+            if envelope.inside_of(wire := _next(file)) in logs_by_stick.KINDS:
+                logs_by_stick.take_enclosure(ledger, wire)
     ledger.in_touch(contents["time"])
     # A door needs news from a kiosk. A kiosk may be the only one, and needs back what it had sent to the doors.
     site = Site(ledger.database)
@@ -90,10 +92,15 @@ def take_in(ledger: Ledger, path: Path, progress: Progress | None = None) -> int
 
 def _unheld(ledger: Ledger, file: BinaryIO, ids: list[str]) -> Iterator[Record]:
     for record_id in ids:
-        if envelope.id_of(wire := _next(file)) != record_id:
-            raise FleetError("a record was altered or left out; export the file again")
+        wire = _listed(file, record_id)
         if not ledger.holds(record_id):
             yield ledger.check(wire, carried=True)
+
+
+def _listed(file: BinaryIO, record_id: str) -> bytes:
+    if envelope.id_of(wire := _next(file)) != record_id:
+        raise FleetError("a record was altered or left out; export the file again")
+    return wire
 
 
 @contextmanager

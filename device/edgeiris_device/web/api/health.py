@@ -1,7 +1,7 @@
 """How the device is, for people and for monitors; and what the display at the door shows."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from types import SimpleNamespace
 from typing import Any
@@ -14,7 +14,7 @@ from pydantic import BaseModel, Field
 from edgeiris.errors import EdgeIrisError
 from edgeiris.storage.people import People
 from edgeiris_device.access.site import Site
-from edgeiris_device.daemon.status import DeviceStatus, Status
+from edgeiris_device.daemon.status import DeviceStatus, FleetStatus, Status
 from edgeiris_device.fleet.trust.member import Member
 from edgeiris_device.web.callers import Anybody, Monitor, ThisTerminal, is_local, require
 
@@ -52,7 +52,7 @@ class DisplayState(BaseModel):
 
 @router.get("/healthz", responses={503: {"model": Alive}})
 def alive(terminal: ThisTerminal, response: Response) -> Alive:
-    """200 while recognition runs with no fault, else 503. Needs no login."""
+    """200 while recognition runs with no fault of this device's own, else 503. Needs no login."""
     with suppress(EdgeIrisError):
         if terminal.status().working:
             return Alive(ok=True)
@@ -62,7 +62,7 @@ def alive(terminal: ThisTerminal, response: Response) -> Alive:
 
 @router.get("/api/health")
 def show_health(caller: Monitor) -> Health:
-    status = caller.terminal.status()
+    status = caller.terminal.status().with_site_faults()
     heard = status.fleet.devices if status.fleet else {}
     with caller.database() as database:
         site = Site(database)
@@ -89,7 +89,7 @@ def metrics(terminal: ThisTerminal, caller: Anybody, request: Request) -> Respon
     """For Prometheus. From another machine it needs a token."""
     if not is_local(request):
         require(caller, "monitor")
-    collector: Any = SimpleNamespace(collect=lambda: _metrics(terminal.status()))
+    collector: Any = SimpleNamespace(collect=lambda: _metrics(terminal.status().with_site_faults()))
     return Response(generate_latest(collector), media_type="text/plain; version=0.0.4")
 
 
@@ -127,4 +127,26 @@ def _metrics(status: Status) -> Iterator[Metric]:
         raised = GaugeMetricFamily(f"edgeiris_{kind}", f"Each {kind} there is now.", labels=[label])
         for name in names:
             raised.add_metric([name], 1)
+        yield raised
+    if fleet and fleet.doors:
+        yield from _door_metrics(fleet)
+
+
+def _door_metrics(fleet: FleetStatus) -> Iterator[Metric]:
+    doors = [door for door in fleet.doors if door.is_door]
+    gauges: dict[str, tuple[str, Sequence[float | None]]] = {
+        "online": ("Whether the door is heard through the broker.", [door.link == "online" for door in doors]),
+        "silent": ("Whether it has gone unheard for too long.", [door.link == "silent" for door in doors]),
+        "last_contact_timestamp_seconds": ("When it was last heard.", [door.last_contact for door in doors]),
+    }
+    for name, (meaning, values) in gauges.items():
+        gauge = GaugeMetricFamily(f"edgeiris_door_{name}", meaning, labels=["door"])
+        for door, value in zip(doors, values, strict=True):
+            if value is not None:
+                gauge.add_metric([door.name], value)
+        yield gauge
+    for kind, label in (("fault", "part"), ("alarm", "name")):
+        raised = GaugeMetricFamily(f"edgeiris_door_{kind}", f"Each {kind} of another device.", labels=["door", label])
+        for problem in (own for own in fleet.problems if own.kind == kind):
+            raised.add_metric([problem.device or "", problem.part], 1)
         yield raised

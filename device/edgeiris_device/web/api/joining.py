@@ -26,10 +26,12 @@ class Joining(BaseModel):
     waiting: list[Asking]
     problem: str = Field(description="Why some may be missing.")
     stick: bool = Field(description="Whether the site's authority is on a stick in this kiosk.")
+    groups: list[str] | None = Field(description="That a door gets if none are chosen.")
 
 
 class Approval(Body):
     name: Text
+    groups: list[Text] | None = Field(default=None, max_length=100, description="That the door is to admit.")
     authority: str | None = Field(default=None, description="The file's text, unless it is on a stick. It is not kept.")
 
 
@@ -42,7 +44,9 @@ def list_waiting(caller: Administrator) -> Joining:
     ]
     with caller.database() as database:
         stick = bool(approval.authority_on_a_stick(Member.load(database)))
-    return Joining(waiting=waiting, problem=status.fleet.reception_problem if status.fleet else "", stick=stick)
+        groups = database.setting(approval.USUAL_GROUPS)
+    problem = status.fleet.reception_problem if status.fleet else ""
+    return Joining(waiting=waiting, problem=problem, stick=stick, groups=groups)
 
 
 @router.post("/{code}", status_code=204)
@@ -58,7 +62,7 @@ def approve(code: str, given: Approval, caller: Administrator) -> None:
         else:
             raise FleetError("this site's authority is on no stick here; plug that stick into the kiosk")
         try:
-            approval.approve(ledger, authority, device, given.name, "door")
+            approval.approve(ledger, authority, device, given.name, "door", given.groups)
         except OSError as error:
             raise FleetError(f"{error.filename}: {error.strerror}; the stick must stay in, and be writable") from None
 

@@ -1,34 +1,28 @@
 // The device's health, and the door's remote controls.
 
 import { call, isAdministrator, poll } from "./api.js";
-import { actions, badge, button, confirmed, fill, h, sentence, table, toast } from "./dom.js";
+import { actions, button, confirmed, h, sentence, toast } from "./dom.js";
+import { banner, problemsOf, tile } from "./doors.js";
+import { patch } from "./live.js";
 
 const RESTORED = "Admit people as the backup had them? Anybody suspended or erased since then may get in until this door has synced.";
 const MOVED = "Accept this board as the device's own? Do so only if no copy of the disk runs anywhere else.";
-const tile = (label, value) => h("div.tile", {}, h("span", {}, label), h("strong", {}, value));
 
 function fleetState({ broker, connected, up_to_date }) {
   if (!broker) return "By file";
   return connected ? (up_to_date ? "Up to date" : "Catching up") : "Broker not reached";
 }
 
-function deviceRow({ name, role, online, problems }) {
-  const state = online === null ? badge("Not heard from", "plain") : online ? badge("Online", "good") : badge("Offline", "bad");
-  return [name, sentence(role), state, problems.join(", ")];
-}
-
-function report({ status, people, free_bytes, devices }) {
-  const problems = [
-    ...(status.barring.length ? ["Nobody can enter"] : []),
-    ...status.alarms.map((alarm) => `Alarm: ${alarm.replaceAll("_", " ")}`),
-    ...Object.entries(status.faults).map(([part, problem]) => `${sentence(part)}: ${problem}`),
-  ];
+function report({ status, people, free_bytes }) {
+  const problems = [...(status.barring.length ? ["Nobody can enter"] : []), ...problemsOf(status)];
+  const cutOff = status.fleet?.broker && !status.fleet.connected && !status.joining;
   return [
     status.upgrade && h("p.banner.warn", {}, `Deriving templates: ${status.upgrade.ready.toLocaleString()} of ${status.upgrade.people.toLocaleString()} people are ready. Nobody need enrol again`),
     status.lockout && h("p.banner.warn", {}, `Lockout: repeated denials have raised the threshold by ${status.lockout.threshold_rise}`),
-    problems.map((text) => h("p.banner.bad", {}, text)),
+    problems.map((text) => banner(text, "bad")),
+    cutOff && !status.faults.broker && banner(`The broker is not reached, so no change or revocation passes: ${status.fleet.problem}`, "warn"),
     status.nobody_enters && !status.barring.length && !status.lockdown && h("p.banner.warn", {}, `Nobody can enter: ${status.nobody_enters}`),
-    !status.nobody_enters && !problems.length && h("p.banner.good", {}, "No faults or alarms"),
+    !status.nobody_enters && !problems.length && !cutOff && h("p.banner.good", {}, "No faults or alarms"),
     h(
       "div.tiles",
       {},
@@ -40,14 +34,12 @@ function report({ status, people, free_bytes, devices }) {
       tile("Free space", `${(free_bytes / 1e9).toFixed(1)} GB`),
       status.fleet && tile("Fleet", status.joining ? `Asking to join: ${status.joining}` : fleetState(status.fleet)),
     ),
-    devices.length > 0 && table(["Device", "Role", "State", "Problems"], devices.map(deviceRow)),
   ];
 }
 
 export async function devicePage(signal) {
   const site = await call("GET", "site");
   const [controls, health] = [h("div"), h("div")];
-  let shown;
 
   function lockdownButton(on, wholeSite) {
     const label = `${on ? "Lift lockdown of" : "Lock down"} ${wholeSite ? "the site" : "this door"}`;
@@ -69,8 +61,7 @@ export async function devicePage(signal) {
     const restored = state.status.barring.includes("fleet");
     const moved = state.status.faults.clone?.includes("fleet vouch");
     const waiting = state.status.fleet?.waiting?.filter(({ refused }) => !refused).length;
-    fill(health, report(state));
-    if (shown === (shown = JSON.stringify([lockdowns, hasDoor, restored, moved, waiting]))) return; // a button must not vanish under a finger
+    patch(health, report(state));
     const buttons = actions(
       isAdministrator() && [
         waiting >= 0 && button(`New terminals (${waiting})`, () => (location.hash = "joining"), waiting ? "primary" : "plain"),
@@ -81,10 +72,10 @@ export async function devicePage(signal) {
         hasDoor && button("Unlock", () => call("POST", "unlock").then(() => toast("Unlocked"))),
       ],
     );
-    fill(controls, buttons, (lockdowns.site || lockdowns.device) && h("p.banner.bad", {}, "Lockdown: nobody is let in"));
+    patch(controls, buttons, (lockdowns.site || lockdowns.device) && h("p.banner.bad", {}, "Lockdown: nobody is let in"));
   }
 
   await refresh();
-  poll(signal, 700, refresh, (error) => fill(health, h("p.banner.bad", {}, `The device's health is unknown: ${error.message}`)));
+  poll(signal, 700, refresh, (error) => patch(health, banner(`The device's health is unknown: ${error.message}`, "bad")));
   return h("section", {}, controls, health);
 }

@@ -2,6 +2,7 @@
 
 import { call, poll } from "./api.js";
 import { actions, badge, button, confirmed, field, fill, form, h, onDevice, row, sentence, settling, submit, table, toast } from "./dom.js";
+import { groupChips } from "./doors.js";
 
 const hints = ({ name, hardware }) => [name && `“${name}”`, hardware].filter(Boolean).join(" · ");
 
@@ -9,14 +10,16 @@ export async function joiningPage(signal) {
   const [page, notes, list] = [h("section"), h("div"), h("div")];
   // The kiosk's own browser has no file dialog. The file is read at each approval, and kept nowhere.
   const upload = onDevice && matchMedia("(pointer: coarse)").matches ? null : field("The authority file", "authority", { type: "file" });
-  let [shown, hasStick] = [null, false];
+  let [shown, hasStick, usual] = [null, false, null];
+  const site = await call("GET", "site");
 
   const showList = () => fill(page, h("h1", {}, "New terminals"), notes, list);
 
   function showApproval(terminal) {
     async function approve(data) {
       const file = data.get("authority");
-      await call("POST", `joining/${terminal.code}`, { name: data.get("name"), authority: file?.name ? await file.text() : null });
+      const groups = usual || data.has("groups") ? data.getAll("groups") : null;
+      await call("POST", `joining/${terminal.code}`, { name: data.get("name"), groups, authority: file?.name ? await file.text() : null });
       toast(`${data.get("name")} is approved`);
       showList();
     }
@@ -25,6 +28,7 @@ export async function joiningPage(signal) {
       h("h1.code", {}, terminal.code),
       h("p", {}, "Approve it only if the terminal itself shows this code, in all five groups."),
       row(field("Its name", "name", { required: true, maxLength: 60, value: terminal.name ?? "" }), !hasStick && upload),
+      groupChips(site.groups, usual ?? [], usual ? "nobody" : "those that its own file names"),
       actions(button("Cancel", showList), submit("Approve")),
     );
     fill(page, settling(approval), notes);
@@ -41,7 +45,8 @@ export async function joiningPage(signal) {
   }
 
   async function refresh() {
-    const { waiting, problem, stick } = await call("GET", "joining");
+    const { waiting, problem, stick, groups } = await call("GET", "joining");
+    usual = groups;
     if (stick && !hasStick) page.querySelector(".problem")?.replaceChildren(); // it asked for the stick
     hasStick = stick;
     const plugIn = waiting.some(({ refused }) => !refused) && `Plug in the stick with the site's authority${upload ? ", or choose its file as you approve" : ""}`;
