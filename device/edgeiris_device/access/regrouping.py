@@ -11,6 +11,7 @@ from edgeiris.storage.people import DAMAGED, Person
 from edgeiris_device.access.dates import ENDS, as_day_if_whole
 from edgeiris_device.access.hours import check_typed
 from edgeiris_device.access.rules import DEFAULT_GROUP, NO_GROUP, Access, Group, Rules, group_key
+from edgeiris_device.access.stricter import parts_of
 
 Moves = Mapping[str, str | None]  # for each group that goes: where its members go, or None for nowhere
 
@@ -36,6 +37,14 @@ def checked_rules(old: Rules, new: Rules, moves: Moves) -> Rules:
     if unknown := new.unknown(filter(None, moves.values())):
         raise EdgeIrisError(f"the new rules have no group {unknown[0]!r} to move people to")
     return new
+
+
+def rule_changes(old: Rules, new: Rules) -> dict[str, list[Any]]:
+    """For the audit log: the old and the new value of each part that differs."""
+    values: dict[str, list[Any]] = {part.key: [part.of(old), part.of(new)] for part in parts_of(old, new)}
+    values["timezone"] = [old.timezone, new.timezone]
+    values["holidays"] = [sorted(map(str, rules.holidays)) for rules in (old, new)]
+    return {key: pair for key, pair in values.items() if pair[0] != pair[1]}
 
 
 def regrouped(people: Iterable[Person], old: Rules, new: Rules, moves: Moves) -> Iterator[Person]:

@@ -1,13 +1,17 @@
 """Whether a recognised person may enter now: a pure function of their access, the site's rules and the clock."""
 
+import difflib
 import unicodedata
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from datetime import date, datetime, tzinfo
+from functools import cache
 from typing import Annotated, Any
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BeforeValidator
 
+from edgeiris.errors import EdgeIrisError
 from edgeiris.storage.people import HELD
 from edgeiris_device.access.clock import Reading
 from edgeiris_device.access.dates import End, instant
@@ -24,12 +28,24 @@ def group_key(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip().casefold()
 
 
+@cache
+def zones() -> list[str]:
+    """Those to choose from: UTC, and each that is named after a place."""
+    return ["UTC", *sorted(name for name in available_timezones() if "/" in name and not name.startswith("Etc/"))]
+
+
 def _known_zone(name: str) -> str:
-    try:
-        ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise ValueError(f'{name!r} is not a time zone; use an IANA name such as "Europe/London"') from None
-    return name
+    """As the zone database spells it, whatever the case was."""
+    with suppress(KeyError, ValueError, OSError):
+        return ZoneInfo(name).key
+    key = "_".join(name.lower().split())
+    spellings = {zone.lower(): zone for zone in available_timezones()}
+    if key in spellings:
+        return spellings[key]
+    places = {zone.rpartition("/")[2].lower(): zone for zone in zones()}
+    near = difflib.get_close_matches(key.rpartition("/")[2][:50], places, 1, 0.8)
+    fix = f'did you mean "{places[near[0]]}"?' if near else 'use an IANA name such as "Europe/London"'
+    raise ValueError(f"{name!r} is not a time zone; {fix}")
 
 
 def _readable_hours(text: str) -> str:
@@ -58,6 +74,13 @@ class Rules(Section):
             return group
         key = group_key(group)
         return next((name for name in (*self.groups, DEFAULT_GROUP) if group_key(name) == key), None)
+
+    def spelled(self, group: str) -> str:
+        """As `spelling`, but it raises if the rules lack the group."""
+        if name := self.spelling(group):
+            return name
+        known = ", ".join(sorted({DEFAULT_GROUP, *self.groups}))
+        raise EdgeIrisError(f"the rules have no group {group!r}; they have {known}")
 
     def unknown(self, groups: Iterable[str]) -> list[str]:
         return [group for group in groups if not self.spelling(group)]

@@ -1,8 +1,9 @@
 """The rules as the gallery stores them. Every change leaves an audit record."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -13,11 +14,11 @@ from edgeiris.storage.database import Database
 from edgeiris.storage.fleet.changes import Changes
 from edgeiris.storage.fleet.local_changes import LocalChanges
 from edgeiris.storage.fleet.schema import SITE
-from edgeiris.storage.people import HELD, People, Person
+from edgeiris.storage.people import HELD, NUMBER, People, Person, changed
 from edgeiris.storage.settings import RULES, SITE_LOCKDOWN, Setting, T
 from edgeiris_device.access.clock import MARK
 from edgeiris_device.access.dates import ENDS, day_of, instant, read_end, stored_end
-from edgeiris_device.access.regrouping import Moves, checked_rules, regrouped, with_days
+from edgeiris_device.access.regrouping import Moves, checked_rules, regrouped, rule_changes, with_days
 from edgeiris_device.access.rules import DEFAULT_GROUP, NO_GROUP, Access, Rules
 from edgeiris_device.access.stricter import LIMITS
 from edgeiris_device.hardware.wiegand import Card
@@ -50,10 +51,12 @@ class Site:
                 for person in with_days(self._people.all(), zone):
                     self._people.put(person)
             if moves or old.groups.keys() != rules.groups.keys():
-                for person in regrouped(self._people.all(), old, rules, moves or {}):
-                    self._before_edit(person.id)
-                    self._people.put(person)
-            self._change(RULES, rules.model_dump(mode="json"), "rules", **{"moves": dict(moves)} if moves else {})
+                people = {person.id: person for person in self._people.all()}
+                moved = list(regrouped(people.values(), old, rules, moves or {}))
+                self._note_edits([(people[person.id], {}) for person in moved])
+                self._people.prepared(moved)()
+            about = {"changed": rule_changes(old, rules)} | ({"moves": dict(moves)} if moves else {})
+            self._change(RULES, rules.model_dump(mode="json"), "rules", **about)
 
     def has_rules(self) -> bool:
         return bool(self._database.setting(RULES))
@@ -83,7 +86,7 @@ class Site:
         elif self.fleet_role():
             with self._database.writing():
                 self._change(SITE_LOCKDOWN, on, event, site=True)
-                self._insist(SITE, [SITE_LOCKDOWN.name] * on)
+                LocalChanges(self._database).insist(SITE, [SITE_LOCKDOWN.name] * on)
         else:
             raise EdgeIrisError("this device is in no site, so it can lock down only itself")
 
@@ -128,10 +131,25 @@ class Site:
             if changes.keys() == {"suspended"} and new_name is None and self.fleet_role() == "door":
                 self._suspend_here(person, changes["suspended"])
                 return
-            ended = person.details.get(HELD) or [] if changes.get("suspended") is False else []
-            self._before_edit(person.id)
-            self._people.update(name, changes | {HELD: None} if ended else changes, new_name)
-            self._insist(person.id, [field for field in changes if field in LIMITS] + ended)
+            self.store_access(person, changes, new_name)
+
+    def store_access(self, person: Person, changes: Mapping[str, Any], new_name: str | None = None) -> None:
+        """`changes` are as they are stored, and the caller has checked them."""
+        with self._database.writing():
+            self._note_edits([(person, changes)])
+            self._people.update(person.name, _ending_holds(person, changes), new_name)
+
+    def store_many(self, edits: Sequence[tuple[Person, Mapping[str, Any]]]) -> None:
+        """As `store_access`, for people as they were read in this transaction. It changes no name or number."""
+        edited = [replace(person, details=person.details | _ending_holds(person, own)) for person, own in edits]
+        records = (
+            {"person": person.id, "fields": sorted(changes), "changed": changed(person.details, after.details)}
+            for (person, changes), after in zip(edits, edited, strict=True)
+        )
+        with self._database.writing():
+            self._note_edits(edits)
+            self._people.prepared(edited)()
+            self._audit.changes("edited", records)
 
     def checked(self, name: str, changes: Mapping[str, Any]) -> dict[str, Any]:
         """The changes as they would be stored for a known or a new person. Raises if they cannot be."""
@@ -142,7 +160,7 @@ class Site:
                 raise EdgeIrisError(f"card {changes['card']} belongs to {other.name!r}; clear it there first")
         start, end = Access.of((person.details if person else {}) | changes).span(self.zone())
         if start and end and start >= end and not changes.keys().isdisjoint(ENDS):
-            raise EdgeIrisError("valid-until must come after valid-from; nothing changed")
+            raise EdgeIrisError("the end of their access must come after its start; check the first and the last day")
         return changes
 
     def normalised(self, changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -151,10 +169,7 @@ class Site:
         if changes.get("groups"):
             rules = self.rules()
             named = [group for group in changes["groups"] if group != NO_GROUP]
-            if unknown := rules.unknown(named):
-                known = ", ".join(sorted({DEFAULT_GROUP, *rules.groups}))
-                raise EdgeIrisError(f"the rules have no group {unknown[0]!r}; they have {known}")
-            changes["groups"] = list(dict.fromkeys(map(rules.spelling, named))) or [NO_GROUP]
+            changes["groups"] = list(dict.fromkeys(map(rules.spelled, named))) or [NO_GROUP]
         for field in ENDS:
             if changes.get(field) is not None:
                 changes[field] = stored_end(changes[field], self.zone(), last=field == "valid_until")
@@ -170,7 +185,13 @@ class Site:
             return f"their {'last' if last else 'first'} day is {day}"
         if field == "groups":
             return f"their groups are {', '.join(value or [DEFAULT_GROUP])}"
-        return "they are suspended" if field == "suspended" else f"their {field} is {value or 'none'}"
+        if field == "suspended":
+            return "they are suspended" if value else "they are not suspended"
+        label = {"valid_from": "first day", "valid_until": "last day", NUMBER: "employee number"}.get(field, field)
+        return f"their {label} is {value or 'none'}"
+
+    def describe_all(self, details: Mapping[str, Any]) -> str:
+        return "; ".join(self.describe(field, value) for field, value in details.items())
 
     def moment(self, text: str, end: bool = False) -> datetime:
         """Read an ISO date or time, by default in `zone()`. A date that is an `end` includes that whole day."""
@@ -189,17 +210,22 @@ class Site:
             elif person.details.get("suspended"):
                 raise EdgeIrisError(f"a kiosk suspended {person.name!r}; resume them on one")
 
-    def _before_edit(self, person_id: str) -> None:
-        if self.fleet_role() and (person := self._people.with_id(person_id)):
+    def _note_edits(self, edits: Sequence[tuple[Person, Mapping[str, Any]]]) -> None:
+        """For a fleet's records. A limit that is set to what it was still counts against another kiosk's change."""
+        local = LocalChanges(self._database)
+        for person, changes in edits if self.fleet_role() else ():
             limits = {field: person.details.get(field) or None for field in LIMITS if field != "suspended"}
-            LocalChanges(self._database).keep_recorded(person_id, limits)
-
-    def _insist(self, subject: str, fields: list[str]) -> None:
-        """A limit that is set to what it was still counts against another kiosk's change to it."""
-        if self.fleet_role():
-            LocalChanges(self._database).insist(subject, fields)
+            local.keep_recorded(person.id, limits)
+            ended = person.details[HELD] if HELD in _ending_holds(person, changes) else []
+            if insisted := [field for field in changes if field in LIMITS] + ended:
+                local.insist(person.id, insisted)
 
     def _change(self, setting: Setting[T], value: T, event: str, **fields: object) -> None:
         with self._database.writing():
             self._database.set_setting(setting, value)
             self._audit.change(event, **fields)
+
+
+def _ending_holds(person: Person, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """To resume somebody also ends what this device alone holds against them."""
+    return {**changes, HELD: None} if changes.get("suspended") is False and person.details.get(HELD) else dict(changes)

@@ -4,6 +4,7 @@ Wherever two versions meet and nobody chose between them, as in a merge, a resto
 """
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import tzinfo
 from typing import Any
 
@@ -61,6 +62,42 @@ def stricter_rules(older: Rules, newer: Rules, base: Rules | None = None) -> Rul
         holidays -= set(base.holidays) - (set(older.holidays) & set(newer.holidays))
     zone = older.timezone if base and newer.timezone == base.timezone else newer.timezone
     return Rules(timezone=zone, holidays=tuple(sorted(holidays)), groups=groups)
+
+
+@dataclass(frozen=True)
+class Part:
+    """What two edits of the rules can disagree about: one group's hours or, with no group, the zone."""
+
+    group: str | None = None
+
+    @property
+    def key(self) -> str:
+        """As the audit log names it."""
+        return "timezone" if self.group is None else f"groups.{self.group}"
+
+    def __str__(self) -> str:
+        return "the time zone" if self.group is None else f"the hours of {self.group!r}"
+
+    def of(self, rules: Rules) -> tuple[str, ...] | None:
+        """None if the rules lack the group."""
+        return (rules.timezone,) if self.group is None else rules.periods(self.group)
+
+    def taken_from(self, source: Rules, rules: Rules) -> Rules:
+        """`rules`, with this part as `source` has it."""
+        if self.group is None:
+            return rules.model_copy(update={"timezone": source.timezone})
+        group = {rules.spelling(self.group) or self.group: Group(hours=self.of(source) or ())}
+        return rules.model_copy(update={"groups": rules.groups | group})
+
+
+def parts_of(*versions: Rules) -> list[Part]:
+    names = {group_key(name): name for rules in versions for name in rules.groups}
+    return [Part(), *map(Part, names.values())]
+
+
+def clashes(first: Rules, second: Rules, base: Rules) -> list[Part]:
+    """What both changed from `base`, each in another way. A holiday cannot be: it is either added or removed."""
+    return [part for part in parts_of(first, second) if len({part.of(rules) for rules in (first, second, base)}) == 3]
 
 
 def _keys(groups: Collection[str] | None) -> set[str]:

@@ -21,6 +21,7 @@ def add_to(commands: Commands) -> None:
         "export": "save the roster and every change, for a USB stick",
         "import": "take in such a file",
         "conflicts": "list what kiosks that were out of touch have left to settle",
+        "settle": "end a conflict about the rules",
         "vouch": "let a restored device admit people before it has synced, or accept the board of a moved disk",
         "reset": "give this device a new identity, which takes it out of its site",
         "distrust": "shut out a lost or stolen device, and rotate the site key",
@@ -50,6 +51,8 @@ def add_to(commands: Commands) -> None:
         "--since", required=True, metavar="DATE_OR_TIME", help="when it was last safe, or now"
     )
     action["distrust"].add_argument("--undo", action="store_true", help="the access that it has given since then")
+    action["settle"].add_argument("conflict", metavar="ID", help="as fleet conflicts gives it")
+    action["settle"].add_argument("--take", metavar="KIOSK", help="this one's version (default: keep what holds now)")
     action["reset"].add_argument("--discard", action="store_true", help="whatever may be on this device alone")
     action["broker"].add_argument("folder", type=Path, metavar="DIR")
     action["broker"].add_argument("--host", action="append", required=True, help="as the devices name the broker")

@@ -19,7 +19,7 @@ from edgeiris_device.daemon.control import ask_status
 from edgeiris_device.daemon.status import Status
 from edgeiris_device.fleet import approval, leaving, pairing
 from edgeiris_device.fleet.clones import note_hardware
-from edgeiris_device.fleet.conflicts import conflicts, search_for_twins
+from edgeiris_device.fleet.conflicts import conflicts, search_for_twins, settle_rules
 from edgeiris_device.fleet.pairing import grouped
 from edgeiris_device.fleet.replication.ledger import CONTACT, Ledger
 from edgeiris_device.fleet.transport import broker, sync_file
@@ -149,9 +149,15 @@ def fleet_conflicts(options: Namespace) -> None:
         with database.reading():
             found = list(conflicts(ledger))
     for conflict in found:
-        say(options, asdict(conflict), conflict.text)
+        say(options, asdict(conflict) | {"text": conflict.text}, conflict.text)
     if not found and not options.json:
         print("there are no conflicts")
+
+
+def fleet_settle(options: Namespace) -> None:
+    with open_database(options) as database:
+        part = settle_rules(Ledger(database), options.conflict, options.take)
+    say(options, {"settled": options.conflict}, f"settled {part}")
 
 
 def fleet_vouch(options: Namespace) -> None:

@@ -50,10 +50,6 @@ class Change(BaseModel):
         return next((own.removeprefix(_MADE_FROM).split() for own in self.lifts if own.startswith(_MADE_FROM)), None)
 
     @property
-    def resumes(self) -> bool:
-        return any(not own.startswith(_MADE_FROM) for own in self.lifts)
-
-    @property
     def is_baseline(self) -> bool:
         return self.stamp <= BASELINE
 

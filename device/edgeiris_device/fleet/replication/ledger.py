@@ -2,10 +2,10 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from edgeiris.errors import EdgeIrisError
 from edgeiris.storage.audit import AuditLog, acting_as
@@ -14,9 +14,13 @@ from edgeiris.storage.database import Database
 from edgeiris.storage.fleet.changes import Changes, Listed, Revision
 from edgeiris.storage.fleet.local_changes import LocalChanges
 from edgeiris.storage.fleet.schema import SITE
-from edgeiris.storage.people import People
+from edgeiris.storage.people import HELD, People, changed
 from edgeiris.storage.settings import RULES, SITE_LOCKDOWN, Setting
+from edgeiris_device.access.regrouping import rule_changes
+from edgeiris_device.fleet.doors.edits import settle
 from edgeiris_device.fleet.replication.change import Change, Record, unpack
+from edgeiris_device.fleet.replication.merge import merged_into, rules_of
+from edgeiris_device.fleet.replication.mirror import shared_fields
 from edgeiris_device.fleet.replication.reconciler import Reconciler
 from edgeiris_device.fleet.trust import envelope
 from edgeiris_device.fleet.trust.identity import FleetError
@@ -30,7 +34,7 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 CONTACT = Setting[float]("fleet-contact", 0.0)  # when this device was last known to be up to date
 _URGENCY = {"revoke": 0, "erase": 1, "edit": 2, "enrol": 3}  # whatever shuts somebody out goes first
-_EVENTS = {"enrol": "enrolled", "edit": "edited", "revoke": "edited", "erase": "removed"}
+_EVENTS = {"enrol": "enrolled", "erase": "removed"}
 _SUBJECTS_AT_ONCE = 20  # per transaction, so that the door never waits long to write
 
 
@@ -53,6 +57,10 @@ class Ledger:
         if self.revision().roster != self._member.roster.version:  # another process took up a roster
             self._member = Member.load(self.database)
         return self._member
+
+    def require_kiosk(self) -> None:
+        if self.member.role != "kiosk":
+            raise FleetError("this device follows the site's kiosks; make the change on one")
 
     def revision(self) -> Revision:
         return self._changes.revision()
@@ -127,6 +135,7 @@ class Ledger:
                 replace(old, signed_roster=signed, site_keys=keys).save(self.database)
                 self._changes.set_roster_version(roster.version)
                 self._changes.forget(record.id for record in void if record.kind == "enrol")
+            settle(self.database, self.member)
             AuditLog(self.database).change("roster", version=roster.version, undone=len(void))
         if void:
             self.database.scrub()
@@ -153,13 +162,17 @@ class Ledger:
                 arrived[entry] = templates[picture]
 
         self._find_twins_of({record.change.subject for record in records if record.change.kind == "erase"})
-        with self.reconciler.merging({record.change.subject for record in records}, added):
-            member = self.member
-            for record in records:
-                void = member.roster.voids(record.author, record.id)
-                if not (void and record.pictures) and self.reconciler.insert(record.author, record.change, record.wire):
-                    with acting_as(f"kiosk:{member.name_of(record.author)}"):
-                        self._audit(record.change, void)
+        subjects, new = {record.change.subject for record in records}, []
+        with self.database.writing():
+            before, member = self._access_of(subjects), self.member
+            with self.reconciler.merging(subjects, added):
+                for record in sorted(records, key=lambda record: record.change.stamp):
+                    void = member.roster.voids(record.author, record.id)
+                    if void and record.pictures:
+                        continue
+                    if self.reconciler.insert(record.author, record.change, record.wire):
+                        new.append(replace(record, void=void))
+            self._audit_all(new, before, self._access_of(subjects))
         if self.reconciler.is_kiosk and arrived:  # a door has nobody to show them to, and looks only before an erasure
             self._find_twins(list(arrived), list(arrived.values()))
         return len(records)
@@ -174,14 +187,37 @@ class Ledger:
         except EdgeIrisError as error:  # an erasure does not wait for a model that will not load
             _log.warning("eyes with two names cannot be looked for: %s", error)
 
-    def _audit(self, change: Change, void: bool) -> None:
+    def _access_of(self, subjects: set[str]) -> dict[str, dict[str, Any]]:
+        """What the records have made of each subject. A hold is this device's own, and is logged apart."""
+        people = {key: details | {HELD: None} for key, details in self._people.details_of(subjects).items()}
+        return people | ({SITE: shared_fields(self.database, SITE)} if SITE in subjects else {})
+
+    def _audit_all(self, records: Sequence[Record], before: Mapping[str, Any], after: Mapping[str, Any]) -> None:
+        """Where several records about a subject came together, the last is logged with what they changed."""
+        telling = (own for own in records if own.change.subject != SITE or RULES.name in own.change.fields)
+        last = {own.change.subject: own.id for own in telling}
+        member = self.member
+        for record in records:
+            subject, difference = record.change.subject, {}
+            if last.get(subject) == record.id and subject in before and subject in after:
+                if subject == SITE:
+                    difference = rule_changes(*(rules_of(own[SITE]) for own in (before, after)))
+                else:
+                    difference = changed(before[subject], after[subject])
+            with acting_as(f"kiosk:{member.name_of(record.author)}"):
+                self._audit(record.change, record.void, difference)
+
+    def _audit(self, change: Change, void: bool, difference: dict[str, list[Any]]) -> None:
         audit = AuditLog(self.database)
-        if change.subject != SITE and not (change.kind == "edit" and change.is_baseline):
-            fields = sorted(change.fields) + ["suspended"] * (change.resumes or change.kind == "revoke")
-            about = {"eye": change.eye} if change.kind in ("enrol", "erase") else {"fields": fields}
-            audit.change(_EVENTS[change.kind], person=change.subject, **about)
+        if not void and (kept := merged_into(change)):
+            audit.change("merged", person=kept[0], other=change.subject)
+        elif change.kind in ("enrol", "erase"):
+            audit.change(_EVENTS[change.kind], person=change.subject, eye=change.eye)
+        elif change.subject != SITE and not change.is_baseline:
+            fields = sorted(change.fields) + ["suspended"] * (change.kind == "revoke" or "suspended" in difference)
+            audit.change("edited", person=change.subject, fields=fields, changed=difference)
         if RULES.name in change.fields:
-            audit.change("rules")
+            audit.change("rules", changed=difference)
         if change.fields.get(SITE_LOCKDOWN.name):
             audit.change("lockdown", site=True)
         elif SITE_LOCKDOWN.name in change.fields and not void:

@@ -1,6 +1,7 @@
 """The merge of any set of change records. It does not depend on their order, and never picks the looser of two."""
 
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import tzinfo
 from functools import reduce
@@ -11,6 +12,9 @@ from edgeiris_device.access.rules import Rules
 from edgeiris_device.access.stricter import LIMITS, same, stricter, stricter_rules
 from edgeiris_device.fleet.replication.change import Change, Record
 from edgeiris_device.fleet.replication.days import from_wire
+
+INTO = "into:"  # in an erasure's `lifts`, before the id that the person was merged into and the records that were seen
+UNSEEN = "unseen:"  # the cause of a hold, before the id of a record that a merge had not seen
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class State:
     has_baseline: bool  # so the person outlives their last eye
     # The fields that a device would have wrong if it lacked a record that stays here, or merged as 0.2.0 does.
     unsettled: frozenset[str]
+    # For each id that the subject was merged into, the holds for restrictions that this merge had not seen.
+    merged_into: dict[str, set[str]]
 
     @property
     def gone(self) -> bool:
@@ -36,8 +42,8 @@ class State:
     @property
     def void_erasures(self) -> list[Change]:
         """Those that no trusted kiosk has repeated."""
-        repeated = [erasure.change for erasure in self.erasures if not erasure.void]
-        return [erasure.change for erasure in self.erasures if erasure.change not in repeated]
+        repeated = {(erasure.change.eye, erasure.change.stamp) for erasure in self.erasures if not erasure.void}
+        return [own.change for own in self.erasures if (own.change.eye, own.change.stamp) not in repeated]
 
     @property
     def unshared_revocations(self) -> list[str]:
@@ -93,7 +99,34 @@ def merge(records: Iterable[Record], zone: tzinfo | None) -> State:
         unshared_lifts=[record.id for record in revocations if record.id in lifted_here],
         has_baseline=bool(baselines),
         unsettled=frozenset(unsettled),
+        merged_into=_successors(ordered),
     )
+
+
+def merged_into(change: Change) -> list[str]:
+    """The id that stays, and then those of the records that the merge had seen. Empty if this is no merge."""
+    marks = (mark for mark in change.lifts if re.fullmatch(f"{INTO}[0-9a-f]{{24}}( .*)?", mark))
+    return next(marks, "").removeprefix(INTO).split() if change.kind == "erase" and not change.eye else []
+
+
+def _successors(ordered: Sequence[Record]) -> dict[str, set[str]]:
+    """There are several only if two kiosks each merged the subject with somebody else."""
+    merges = {record.id: ids for record in ordered if not record.void and (ids := merged_into(record.change))}
+    holds: dict[str, set[str]] = {}
+    for into, *seen in merges.values():
+        known = {*seen, *(key for key, own in merges.items() if own[0] == into)}
+        for record in (own for own in ordered if own.id not in known and _may_restrict(own.change)):
+            # A door may hold them for an edit that is wiped here, and that only this record still names.
+            named = [UNSEEN + key for key in merges.get(record.id, [])[1:] if key not in known]
+            named += [cause for cause in record.change.lifts if cause.startswith(UNSEEN)]
+            holds.setdefault(into, set()).update([UNSEEN + record.id, *named])
+    return {into: holds.get(into, set()) for into, *_ in merges.values()}
+
+
+def _may_restrict(change: Change) -> bool:
+    if change.kind == "edit":
+        return not change.is_baseline and not change.fields.keys().isdisjoint(LIMITS)
+    return change.kind != "enrol"
 
 
 def _lifted_by(records: Iterable[Record]) -> frozenset[str]:
@@ -122,19 +155,31 @@ def _rules(trusted: Sequence[Record], void: Sequence[Record], history: Sequence[
     """Two kiosks that changed different groups both have their way."""
     if not void and (len(trusted) == 1 or trusted[-1].change.is_baseline):
         return trusted[-1].change.fields[RULES.name]
-    rules = _rules_in(trusted[0] if trusted else None)
+    rules = rules_in(trusted[0] if trusted else None)
     for edit in (*trusted[1:], *void):
-        shared = _ancestors(edit, history) & _ancestors(trusted[0], history) if trusted else set()
-        base = _rules_in(next((own for own in reversed(history) if own.id in shared and not own.void), None))
-        rules = stricter_rules(rules, stricter_rules(_rules_in(edit), base) if edit.void else _rules_in(edit), base)
+        base = common_rules(edit, trusted[0], history) if trusted else rules_in(None)
+        rules = stricter_rules(rules, stricter_rules(rules_in(edit), base) if edit.void else rules_in(edit), base)
     return rules.model_dump(mode="json")
 
 
-def _rules_in(record: Record | None) -> Rules:
-    return Rules.model_validate((record and record.change.fields[RULES.name]) or {"timezone": "UTC"})
+def common_rules(one: Record, other: Record, history: Sequence[Record]) -> Rules:
+    """The rules that both edits were made from. Where both had met the same two edits, that is their merge."""
+    shared = ancestors(one, history) & ancestors(other, history)
+    earlier = [own for own in history if own.id in shared and not own.void]
+    if len(latest := _heads([own for own in earlier if not own.change.is_baseline])) > 1:
+        return Rules.model_validate(_rules(latest, [], history))
+    return rules_in(earlier[-1] if earlier else None)
 
 
-def _ancestors(edit: Record, history: Sequence[Record]) -> set[str]:
+def rules_in(record: Record | None) -> Rules:
+    return rules_of(record.change.fields if record else {})
+
+
+def rules_of(fields: Mapping[str, Any]) -> Rules:
+    return Rules.model_validate(fields.get(RULES.name) or {"timezone": "UTC"})
+
+
+def ancestors(edit: Record, history: Sequence[Record]) -> set[str]:
     """The edit, and all that it was made from."""
     found = {edit.id, *(own.id for own in history if own.change.is_baseline)}
     for at, own in reversed(list(enumerate(history))):

@@ -1,5 +1,6 @@
 """Keep the gallery and the change records in step, in both directions."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -16,10 +17,10 @@ from edgeiris.storage.fleet.origins import Origins
 from edgeiris.storage.fleet.schema import SITE
 from edgeiris.storage.people import HELD, People
 from edgeiris_device.access.site import Site
-from edgeiris_device.fleet.replication import mirror
-from edgeiris_device.fleet.replication.change import SITE_FIELDS, Change, Record, pack, stand_in, unpack
+from edgeiris_device.fleet.replication import mirror, succession
+from edgeiris_device.fleet.replication.change import SITE_FIELDS, Change, Record, made_from, pack, stand_in, unpack
 from edgeiris_device.fleet.replication.days import to_wire
-from edgeiris_device.fleet.replication.drafts import drafts
+from edgeiris_device.fleet.replication.drafts import Draft, drafts
 from edgeiris_device.fleet.replication.merge import State, merge
 from edgeiris_device.fleet.trust import envelope
 from edgeiris_device.fleet.trust.identity import FleetError
@@ -36,9 +37,12 @@ class Reconciler:
         self.is_kiosk = Site(database).fleet_role() == "kiosk"  # also while it is distrusted
 
     def state(self, subject: str) -> State:
+        return merge(self.records(subject), self._zone())
+
+    def records(self, subject: str) -> list[Record]:
         member = self._member()
         held = self._changes.about(subject)
-        return merge((self._opened(member, subject, held, at) for at in range(len(held))), self._zone())
+        return [self._opened(member, subject, held, at) for at in range(len(held))]
 
     def record(self, subjects: set[str]) -> None:
         """Make records of the local changes to these subjects, and of any merge that is up for review."""
@@ -46,6 +50,21 @@ class Reconciler:
             for subject in subjects:
                 self._record_local_changes(subject, reviews_too=True)
             self._show_all(subjects)
+
+    def record_merge(self, gone_id: str, kept_id: str) -> None:
+        """Erase one id in favour of the other. The caller then gives that one the merged access, and records it."""
+        with self._changes.merging():
+            seen = [held.id for held in self._changes.about(gone_id) if held.kind != "enrol"]
+            self._local.insist(kept_id, succession.holds_to_lift(gone_id, self.state(gone_id), seen))
+            self._write(gone_id, [Draft({"kind": "erase", "lifts": (succession.merge_mark(kept_id, seen),)})])
+            state = self.state(gone_id)
+            self._changes.erase(state.erased)
+            succession.hand_on(self._database, gone_id, state)
+
+    def record_lifts(self, subject: str, lifts: Iterable[str]) -> None:
+        """Write an edit that changes no field."""
+        with self.merging({subject}):
+            self._write(subject, [Draft({"kind": "edit", "lifts": (*lifts, made_from(()))})])
 
     @contextmanager
     def merging(self, subjects: set[str], added: mirror.OnCrop = lambda *_: None) -> Iterator[None]:
@@ -84,7 +103,9 @@ class Reconciler:
                 # The namesake may be about to get a suffix, and their records must hold the name as it was typed.
                 self._record_local_changes(namesake)
             self._changes.erase(state.erased)
+            waiting += succession.hand_on(self._database, subject, state)
             waiting += mirror.show(self._database, subject, state, added, unsent)
+            succession.take_over(self._database, subject, state)
             person = self._people.listed(subject)
             held = person and person.details.get(HELD)
             if state.unsettled or state.void_erasures or state.unshared_revocations or held:
@@ -101,9 +122,18 @@ class Reconciler:
             return True
         if self._member().role != "kiosk":
             return False
-        state = self.state(subject)
-        first_stamp = max(self._changes.latest_stamp(subject) + 2, pending.stamp)
-        for stamp, draft in enumerate(list(drafts(self._database, subject, state, pending)), first_stamp):
+        state = succession.without_awaited(self.state(subject), self._people.listed(subject))
+        self._write(subject, list(drafts(self._database, subject, state, pending)), pending.stamp)
+        if state.unsettled:
+            about = {} if subject == SITE else {"person": subject}
+            AuditLog(self._database).change("conflict", **about, fields=sorted(state.unsettled))
+        self._local.clear(subject)
+        return True
+
+    def _write(self, subject: str, new: Sequence[Draft], made_at: int | None = None) -> None:
+        """`made_at` is in Unix milliseconds, and by default now."""
+        made_at = int(time.time() * 1000) if made_at is None else made_at
+        for stamp, draft in enumerate(new, max(self._changes.latest_stamp(subject) + 2, made_at)):
             pictures = [Crops(self._database).picture(entry) for entry in draft.crops]
             given: dict[str, Any] = {"stamp": stamp} | draft.change
             given["fields"] = to_wire(given.get("fields", {}), self._zone())
@@ -112,11 +142,6 @@ class Reconciler:
             self.insert(self._member().id, change, wire)
             for entry in draft.crops:
                 Origins(self._database).add(entry.crop, envelope.id_of(wire))
-        if state.unsettled:
-            about = {} if subject == SITE else {"person": subject}
-            AuditLog(self._database).change("conflict", **about, fields=sorted(state.unsettled))
-        self._local.clear(subject)
-        return True
 
     def _opened(self, member: Member, subject: str, records: Sequence[Held], at: int) -> Record:
         held = records[at]
