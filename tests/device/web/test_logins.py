@@ -18,7 +18,8 @@ PASSWORD = "green lamp at noon"
 OPEN = {"GET /api/session", "POST /api/session", "GET /api/screen", "GET /healthz"}
 FOR_MONITORS = {"GET /api/health", "GET /metrics", "PUT /api/session", "DELETE /api/session"}
 FOR_OPERATORS = re.compile(
-    r"\w+ /api/enrolment.*|(GET|PATCH) /api/people.*|GET /api/(site|rules|events.*|camera|revocations.*)"
+    r"\w+ /api/enrolment.*|(GET|PATCH) /api/people(?!.*/erasure).*"
+    r"|GET /api/(site|rules|zones|conflicts|events.*|camera|revocations.*)"
 )
 
 

@@ -19,6 +19,8 @@ def version_of(stored: object) -> str:
 
 def require_current(given: str | None, current: str, what: str) -> None:
     if given not in (None, current):
-        raise HTTPException(
-            409, f"somebody else changed {what} meanwhile, so nothing was saved; reload, and edit again"
-        )
+        raise outdated(what)
+
+
+def outdated(what: str) -> HTTPException:
+    return HTTPException(409, f"somebody else changed {what} meanwhile, so nothing was saved; reload, and edit again")
