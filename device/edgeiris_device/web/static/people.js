@@ -1,39 +1,68 @@
-// Searching for people, and one person's page.
+// Searching for people.
 
-import { accessFields, changesIn } from "./access-fields.js";
-import { call, isAdministrator, query, request } from "./api.js";
-import { actions, badge, button, complain, confirmed, download, fill, form, h, submit, table, toast, when } from "./dom.js";
+import { call, isAdministrator, query } from "./api.js";
+import { changeMany } from "./change-many.js";
+import { actions, button, choice, complain, fill, h, row, table } from "./dom.js";
+import { keepState, pageState } from "./leaving.js";
+import { personPage } from "./person.js";
+import { groupsOf, standing, STATES } from "./standing.js";
 
 const PAGE = 25;
+const ENDINGS = { 7: "Within 7 days", 30: "Within 30 days", 90: "Within 90 days" };
+let lastSearch = {}; // for the link back from a person, as a kiosk's browser has no Back
 
-export const peoplePage = (signal, personId) => (personId ? personPage(personId) : listPage());
+export const peoplePage = (signal, personId) => (personId ? personPage(signal, personId) : listPage(signal));
 
-const STANDINGS = {
-  active: ["Active", "good"],
-  suspended: ["Suspended", "bad"],
-  damaged: ["Damaged record", "bad"],
-  expired: ["Expired", "warn"],
-  not_yet_valid: ["Not yet valid", "warn"],
-  no_group: ["In no open group", "warn"],
-  no_eyes: ["No eyes", "warn"],
-};
+function conflictsLink() {
+  const link = h("a.tab", { href: "#conflicts" }, "Conflicts");
+  const show = ({ length }) => fill(link, `Conflicts (${length})`).classList.toggle("warn", length > 0);
+  call("GET", "conflicts").then(show, complain);
+  return link;
+}
 
-const standing = (person) => [badge(...STANDINGS[person.status]), person.same_eye_as.length > 0 && [" ", badge("Two names", "warn")]];
+async function listPage(signal) {
+  const site = await call("GET", "site");
+  const kept = pageState().back ? lastSearch : pageState();
+  const editable = site.fleet_role !== "door";
+  const search = h("input", { type: "search", name: "q", value: kept.q ?? "", placeholder: "Name, number, group or card", ariaLabel: "Search" });
+  const filters = [
+    choice("Group", "group", { "": "Any", ...Object.fromEntries(site.groups.map((name) => [name, name])) }, kept.group ?? ""),
+    choice("State", "state", { "": "Any", ...STATES }, kept.state ?? ""),
+    choice("Last day", "expires_in", { "": "Any", ...ENDINGS }, kept.expires_in ?? ""),
+  ];
+  const inputs = [search, ...filters.map((element) => element.querySelector("select"))];
+  const [results, ticked] = [h("div.people"), new Set()];
+  const change = button("Change…", async () => {
+    if (!(await changeMany(site, ticked.size ? { ids: [...ticked] } : shown.filter, ticked.size || shown.total))) return;
+    ticked.clear();
+    await show(shown.start);
+  });
+  let [latest, timer, shown] = [0, 0, {}];
 
-async function listPage() {
-  const search = h("input", { type: "search", placeholder: "Search by name, group or card", ariaLabel: "Search" });
-  const results = h("div");
-  let [latest, timer] = [0, 0];
+  function label() {
+    change.textContent = ticked.size ? `Change ${ticked.size} ticked…` : `Change all ${shown.total.toLocaleString()}…`;
+    change.disabled = !ticked.size && !shown.total;
+  }
+
+  function tick({ id, name }) {
+    const onchange = ({ target }) => (ticked[target.checked ? "add" : "delete"](id), label());
+    return h("label.tick", {}, h("input", { type: "checkbox", checked: ticked.has(id), ariaLabel: `Tick ${name}`, onchange }));
+  }
 
   async function show(start) {
     const mine = ++latest;
-    const { total, people } = await call("GET", `people?${query({ q: search.value, start, limit: PAGE })}`);
-    if (mine !== latest) return;
+    const filter = Object.fromEntries(inputs.filter(({ value }) => value).map(({ name, value }) => [name, value]));
+    keepState((lastSearch = { ...filter, start }));
+    const { total, people } = await call("GET", `people?${query({ ...filter, start, limit: PAGE })}`);
+    if (mine !== latest || signal.aborted) return;
+    if (start && !people.length) return show(0);
+    shown = { filter, start, total };
     const rows = people.map((person) => [
+      editable && tick(person),
       h("a", { href: `#people/${person.id}` }, person.name),
-      person.groups.join(", ") || "default",
-      person.card,
-      person.last_day,
+      person.number,
+      groupsOf(person),
+      h("time", {}, person.last_day),
       standing(person),
     ]);
     const pages = actions(
@@ -41,57 +70,18 @@ async function listPage() {
       start > 0 && button("Previous", () => show(start - PAGE)),
       start + PAGE < total && button("Next", () => show(start + PAGE)),
     );
-    fill(results, table(["Name", "Groups", "Card", "Last day", "Status"], rows, "Nobody was found."), total > 0 && pages);
+    fill(results, table(["", "Name", "Number", "Groups", "Last day", "Status"], rows, "Nobody was found."), total > 0 && pages);
+    label();
   }
 
-  search.oninput = () => {
-    clearTimeout(timer);
-    timer = setTimeout(() => show(0).catch(complain), 150);
-  };
-  await show(0);
-  return h("section", {}, search, results);
-}
-
-async function personPage(id) {
-  const path = `people/${encodeURIComponent(id)}`;
-  const [site, first] = await Promise.all([call("GET", "site"), call("GET", path)]);
-  const page = h("section");
-
-  async function erase(person) {
-    const twins = person.same_eye_as.map((name) => ` ${name} has the same eye, and will be suspended until you resume them.`);
-    const question = `Erase ${person.name}, with every image of their eyes? This cannot be undone.${twins.join("")}`;
-    if (!(await confirmed(question, "Erase"))) return;
-    await call("DELETE", path);
-    toast("Erased");
-    location.hash = "people";
-  }
-
-  function show(person) {
-    const change = async (changes) => {
-      if (Object.keys(changes).length) show(await call("PATCH", path, { ...changes, version: person.version }));
-      toast("Saved");
+  for (const input of inputs) {
+    input.oninput = () => {
+      ticked.clear(); // or somebody who is no longer on show would be changed
+      clearTimeout(timer);
+      timer = setTimeout(() => signal.aborted || show(0).catch(complain), 150);
     };
-    const eyes = Object.entries(person.eyes).map(([side, count]) => `${count} of the ${side} eye`);
-    const consent = person.consent ? `recorded ${when(person.consent.time)} by ${person.consent.by}` : "not recorded";
-    const editable = site.fleet_role !== "door";
-    const twins = person.same_eye_as.join(" and ");
-    const [suspended, where] = editable ? [person.suspended, ""] : [person.suspended_here, " at this door"];
-    const editing = form(
-      (data) => change(changesIn(data, person)),
-      twins && h("p.banner.warn", {}, `An eye of theirs is also enrolled as ${twins}. Erase the name that is wrong.`),
-      accessFields(site, person),
-      h("p.quiet", {}, `Images: ${eyes.join(", ") || "none"}. Consent: ${consent}.`),
-      actions(
-        editable && isAdministrator() && button("Erase", () => erase(person), "danger"),
-        isAdministrator() && button("Export", async () => download(await request("POST", `${path}/export`), `${id}.zip`)),
-        editable && button("Add images", () => (location.hash = `enrol/${id}`)),
-        button((suspended ? "Resume" : "Suspend") + where, () => change({ suspended: !suspended })),
-        editable && submit("Save"),
-      ),
-    );
-    fill(page, h("h1", {}, person.name, " ", standing(person)), editing);
   }
-
-  show(first);
-  return page;
+  await show(Number(kept.start) || 0);
+  const links = [site.fleet_role && conflictsLink(), editable && isAdministrator() && h("a.tab", { href: "#import" }, "Import a list")];
+  return h("section", {}, row(search, links), h("div.row.filters", {}, filters, editable && change), results);
 }
