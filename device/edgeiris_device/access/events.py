@@ -12,7 +12,7 @@ LIVE_EVENTS = DOOR_EVENTS | {"log_gap", "log_put_back", "door_silent", "door_hea
 TOPICS = {
     "At the door": {
         "decision": "Granted or denied",
-        "undelivered": "Not delivered",
+        "undelivered": "Output failed",
         "unrecorded": "Visitor not recorded",
         "exit": "Exit button",
         "unlocked": "Unlocked",

@@ -49,7 +49,7 @@ def test_all_doors_are_searched_in_the_sites_zone_and_saved_as_shown(site, brows
     visit.fill(person="ann l", to_day="2025-06-30", each_from="22:00", each_to="6")
     with page.expect_download() as download:
         visit.press("CSV")
-    expect(rows).to_contain_text(["2025-06-01 23:30:00door1Not openedAnn Lee", "23:30:00door0GrantedAnn Lee"])
+    expect(rows).to_contain_text(["2025-06-01 23:30:00door1Not deliveredAnn Lee", "23:30:00door0GrantedAnn Lee"])
     visit.see("Time (Europe/Berlin)")
     visit.looks_right("audit-search")
     saved = csv.DictReader(io.StringIO(download.value.path().read_text("utf-8-sig")))

@@ -11,7 +11,7 @@ from edgeiris_device.access.events import LABELS
 from edgeiris_device.access.reasons import Reason
 from edgeiris_device.access.rules import DEFAULT_GROUP
 
-_DECISIONS = {"granted": "Granted", "denied": "Denied", UNDELIVERED: "Not opened"}
+_DECISIONS = {"granted": "Granted", "denied": "Denied", UNDELIVERED: "Not delivered"}
 _REASONS: dict[str, str] = {
     Reason.NO_MATCH: "not recognised",
     Reason.POOR_IMAGE: "no usable picture of the eye",
@@ -57,6 +57,7 @@ _PHRASES = {
     "images": "images: {}",
     "missing": "records: {}",
     "records": "changes: {}",
+    "record": "the grant of record {}",
     "to": "the {} did not take it",
     "old_release": "from {}",
     "role": "as {}",
@@ -65,7 +66,7 @@ _FLAGS = {
     "site": "the whole site",
     "time_doubted": "the clock was in doubt",
     "abridged": "the rest is only on the device",
-    UNDELIVERED: "but the door did not open",
+    UNDELIVERED: "but the relay did not take it",
 }
 _CODES = ("alarm", "advice", "outcome")  # their values are words with underscores
 _UNTOLD = {"number", "time", "event", "decision", "person", "other", "threshold", "frames", "changed", "fields", "by"}
@@ -100,7 +101,7 @@ def _particulars(record: Record, fields: dict[str, Any]) -> Iterator[str]:
     """It takes out of `fields` what it has told."""
     event = record["event"]
     if record.get("decision") == UNDELIVERED:
-        yield "recognised and allowed, but the relay or the panel did not take the grant"
+        yield "allowed, but the relay or the panel did not take it"
     elif event == "decision" and (reason := fields.pop("reason", None)):
         yield _REASONS.get(reason, reason)
     elif event == "log_put_back":

@@ -10,7 +10,7 @@ const ALARMING = new Set([
   ...["denied", "alarm", "fault", "lockdown", "lockout", "login_failed", "undelivered", "unrecorded", "damaged"],
   ...["log_gap", "log_put_back", "audit_gap", "door_silent", "command_refused"],
 ]);
-const DECISIONS = { "": "Any", granted: "Granted", denied: "Denied", undelivered: "Granted, not opened" };
+const DECISIONS = { "": "Any", granted: "Granted", denied: "Denied", undelivered: "Not delivered" };
 const LIVE_MILLISECONDS = 200;
 const NAMES_MILLISECONDS = 2000;
 

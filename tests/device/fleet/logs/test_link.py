@@ -1,6 +1,5 @@
 """Logs through a real Mosquitto."""
 
-import signal
 from contextlib import closing
 
 import pytest
@@ -51,8 +50,8 @@ def test_an_older_access_list_is_a_fault_that_names_the_command(fleet, monkeypat
     fleet.start_broker()
     visits(door, 3)
     threads = [fleet.start_thread(device) for device in (door, kiosk)]
-    assert eventually(lambda: all("edgeiris fleet broker" in str(sync.health().faults) for sync in threads))
+    assert eventually(lambda: all("edgeiris fleet broker" in str(sync.status().faults) for sync in threads))
     fleet.configure_broker()
-    fleet.broker.send_signal(signal.SIGHUP)
+    fleet.broker.reload()
     assert eventually(lambda: copied(kiosk) == tags(door))
-    assert eventually(lambda: not any("logs" in sync.health().faults for sync in threads))
+    assert eventually(lambda: not any("logs" in sync.status().faults for sync in threads))
