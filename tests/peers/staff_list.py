@@ -13,6 +13,7 @@ import threading
 import time
 from contextlib import ExitStack, closing, contextmanager
 from datetime import date, timedelta
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,7 +24,9 @@ from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.database import Database
 from edgeiris_device.access.accounts import Accounts
 from edgeiris_device.access.facility import set_facility
+from edgeiris_device.simulation.soak.rig import wait_until
 from tests.device.fleet.paired import make_site, rules
+from tests.device.fleet.rig import Fleet
 from tests.device.web.serving import ACCOUNT, PASSWORD, pages_of
 from tests.peers.table import Row
 
@@ -136,12 +139,36 @@ def staff_list(folder, count, browser):
             yield Row("the fleet's records of that, made afterwards", f"{time.process_time() - start:.1f} s of CPU")
 
 
+def revocations_meanwhile(folder, count):
+    """With a real Mosquitto and one door, while the list's records are on their way."""
+    site = make_site(folder)
+    kiosk, door = site.all
+    kiosk.site.set_rules(rules(**dict.fromkeys(_GROUPS, "always")))
+    names = [f"person {number}" for number in range(4)]
+    for name in names:
+        kiosk.enrol(name)
+    with closing(Fleet(site, folder)) as fleet:
+        fleet.start_broker()
+        fleet.start(kiosk, door)
+        assert wait_until(lambda: door.people.count() == len(names), 120)
+        timed("-m", "edgeiris_device", "--home", kiosk.folder, "import", write_lists(folder, count)[0], "--facility", 1)
+        times = []
+        for at, name in enumerate(names):
+            assert wait_until(lambda at=at: door.people.count() > at * count / 5 or time.sleep(0.2), 600)
+            start = time.perf_counter()
+            kiosk.site.set_access(name, {"suspended": True})
+            assert wait_until(lambda name=name: door.site.access(name).suspended, 600)
+            times.append(f"{time.perf_counter() - start:.2f}")
+    yield Row(f"revocations reach a door that is taking in {count:,} people", f"{', '.join(times)} s")
+
+
 def main(counts):
     with ExitStack() as stack:
         driver = stack.enter_context(sync_playwright())
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
         for count in counts:
-            for row in staff_list(Path(stack.enter_context(TemporaryDirectory())), count, browser):
+            one, other = (Path(stack.enter_context(TemporaryDirectory())) for _ in range(2))
+            for row in chain(staff_list(one, count, browser), revocations_meanwhile(other, count)):
                 print(row, flush=True)
 
 
