@@ -5,10 +5,12 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, model_validator
 
+from edgeiris_device.config.backup import BackupConfig
 from edgeiris_device.config.decision import DecisionConfig, LockoutConfig
 from edgeiris_device.config.fleet import FleetConfig
 from edgeiris_device.config.system import SystemConfig
 from edgeiris_device.config.web import WebConfig
+from edgeiris_device.config.webhook import WebhookConfig
 from edgeiris_device.hardware.cameras.command import CommandConfig
 from edgeiris_device.hardware.cameras.replay import ReplayConfig
 from edgeiris_device.hardware.cameras.v4l2 import V4l2Config
@@ -50,6 +52,8 @@ class Config(Section):
     audit: AuditConfig = Field(default_factory=AuditConfig)
     web: WebConfig | None = None
     fleet: FleetConfig = Field(default_factory=FleetConfig)
+    webhook: WebhookConfig | None = None
+    backup: BackupConfig | None = None
     system: SystemConfig | None = None
 
     @property

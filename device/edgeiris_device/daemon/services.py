@@ -1,15 +1,19 @@
-"""What runs beside the loop, and that the loop never waits for: the web server, and the fleet's sync."""
+"""What runs beside the loop, and that the loop never waits for: the web server, the fleet's sync, and routines."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from edgeiris.bundle.home import Home
 from edgeiris.recognizer import Recognizer
 from edgeiris.storage.database import Database
+from edgeiris_device.config.backup import BackupConfig
 from edgeiris_device.config.terminal import Config
+from edgeiris_device.config.webhook import WebhookConfig
 from edgeiris_device.daemon.log_upkeep import LogUpkeep
+from edgeiris_device.daemon.routine import Job, Routine
 from edgeiris_device.daemon.status import FleetStatus, Status
 from edgeiris_device.daemon.web_process import WebProcess
 from edgeiris_device.decision.loaded import Loaded
@@ -17,6 +21,8 @@ from edgeiris_device.health import Health
 
 if TYPE_CHECKING:
     from edgeiris_device.fleet.transport.sync import Sync
+
+_Wanted = TypeVar("_Wanted", BackupConfig, WebhookConfig)
 
 
 class Services:
@@ -28,6 +34,7 @@ class Services:
         self._sync: Sync | None = None
         self._synced_for: object = None
         self._log_upkeep: LogUpkeep | None = None
+        self._routines: dict[str, tuple[object, Routine]] = {}  # by part, with its config
         self._open_database = partial(Database, home.folder, key_file)
 
     @property
@@ -44,6 +51,9 @@ class Services:
             self._web.supervise()
         if loaded and not self._log_upkeep:
             self._log_upkeep = LogUpkeep(self._open_database)
+        if loaded:
+            self._keep_routine("backup", config.backup, self._backups)
+        self._keep_routine("webhook", config.webhook, self._webhook)
         if self._sync and not (fleet_role or config.fleet.invitation):
             self._sync.close()
             self._sync = self._synced_for = None
@@ -54,8 +64,8 @@ class Services:
             self._start_sync(config, loaded.recognizer)
 
     def health(self) -> Health:
-        web = self._web.health() if self._web else Health()
-        return web | self._sync.health() if self._sync else web
+        routines = [routine for _, routine in self._routines.values()]
+        return reduce(or_, (own.health() for own in (self._web, self._sync, *routines) if own), Health())
 
     def web_address(self) -> str | None:
         return self._web.url if self._web else None
@@ -67,9 +77,30 @@ class Services:
         return self._sync.joining() if self._sync else None
 
     def close(self) -> None:
-        for service in (self._web, self._sync, self._log_upkeep):
+        for service in (self._web, self._sync, self._log_upkeep, *(own for _, own in self._routines.values())):
             if service:
                 service.close()
+
+    def _keep_routine(self, part: str, wanted: _Wanted | None, job: Callable[[_Wanted], Job]) -> None:
+        config, routine = self._routines.get(part, (None, None))
+        if wanted != config:
+            if routine:
+                routine.close()
+            # Replaced whole, as other threads read it.
+            others = {name: own for name, own in self._routines.items() if name != part}
+            self._routines = others | (
+                {part: (wanted, Routine(part, job(wanted), self._open_database))} if wanted else {}
+            )
+
+    def _backups(self, config: BackupConfig) -> Job:
+        from edgeiris_device.daemon.backups import Backups
+
+        return Backups(config, self._key_file)
+
+    def _webhook(self, config: WebhookConfig) -> Job:
+        from edgeiris_device.daemon.webhook import Webhook
+
+        return Webhook(config, self._status)
 
     def _start_sync(self, config: Config, doors: Recognizer) -> None:
         from edgeiris_device.fleet.transport.sync import Sync  # a door on its own needs neither MQTT nor certificates

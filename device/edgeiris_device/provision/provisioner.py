@@ -12,7 +12,7 @@ from edgeiris_device.daemon.status import Status
 from edgeiris_device.provision import allowance, notice, screen, setup_file, system
 
 _HOME = "var/lib/edgeiris"
-_LOOK_UP_SECONDS = 15.0  # between look-ups of the broker's name
+_LOOK_UP_SECONDS = 15.0  # between look-ups of the broker's and the webhook's names
 _log = logging.getLogger(__name__)
 
 

@@ -15,6 +15,7 @@ STEADY_SECONDS = 40  # longer than the watchdog takes to end a daemon that hangs
 _LOOK_SECONDS = 2
 _FRAME_SECONDS = 10  # without one, the camera has stopped
 _LOAD_SECONDS = 120
+_OUTSIDE = {"backup", "webhook"}  # faults that come of a stick or a server, whatever the release
 _CRASH_LOOP = 3  # restarts
 
 
@@ -60,7 +61,7 @@ def _problem(status: Status | None, before: Status | None, takes_frames: bool) -
         return f"recognition: {faults.get('recognition', 'nothing is loaded')}"
     if not before:
         return None
-    if new := sorted(faults.keys() - before["faults"].keys()):
+    if new := sorted(faults.keys() - before["faults"].keys() - _OUTSIDE):
         return f"{new[0]}: {faults[new[0]]}"
     if before["frames"] and "camera" not in before["faults"] and not takes_frames:
         return "it took no frames"

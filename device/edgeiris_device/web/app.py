@@ -16,7 +16,6 @@ from edgeiris_device.daemon.control import NoDaemon
 from edgeiris_device.settings import explain
 from edgeiris_device.web.api import (
     accounts,
-    backups,
     camera,
     conflicts,
     doors,
@@ -46,7 +45,6 @@ _ROUTES = (
     doors,
     events,
     health,
-    backups,
     joining,
     accounts,
 )

@@ -122,6 +122,15 @@ def test_the_allowance_follows_the_config_and_the_brokers_name(terminal, monkeyp
     assert terminal.commands == ["systemctl daemon-reload"]
     names.clear()
     assert terminal.allowed() == {"192.0.2.8/32", *name_servers}
+    names["hooks.example.org"] = "192.0.2.20"
+    terminal.write(
+        CONFIG, f'{DOOR}[fleet]\nbroker = "mqtt.example.org"\n[webhook]\nurl = "https://hooks.example.org/a"'
+    )
+    terminal.step()
+    names["hooks.example.org"] = "192.0.2.21"
+    assert terminal.allowed() == {"192.0.2.8/32", "192.0.2.20/32", "192.0.2.21/32", *name_servers}
+    terminal.write(CONFIG, f'{DOOR}[fleet]\nbroker = "mqtt.example.org"\n')
+    terminal.step()
     terminal.write(CONFIG, "[fleet")
     assert terminal.allowed() == {"192.0.2.8/32", *name_servers}
     terminal.write(CONFIG, f'{DOOR}[fleet]\nbroker = "x\\nIPAddressAllow=any"\n')

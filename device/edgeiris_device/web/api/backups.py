@@ -1,5 +1,0 @@
-"""Scheduled backups."""
-
-from fastapi import APIRouter
-
-router = APIRouter(prefix="/api", tags=["backups"])
