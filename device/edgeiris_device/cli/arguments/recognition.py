@@ -10,7 +10,7 @@ OVERRIDE_HELP = "add an eye to a known person though none of their enrolled eyes
 
 def add_to(commands: Commands) -> None:
     demo = add_command(commands, "demo", "demo.demo", "run a door on drawn eyes, with no hardware or data")
-    demo.add_argument("--serve", action="store_true", help="keep it running, with the kiosk's web page")
+    demo.add_argument("--serve", action="store_true", help="keep a small site running, with its desk's web page")
     demo.add_argument("--port", type=int, default=8080, help="of that page, on loopback; 0 takes any free one")
 
     compare = add_command(commands, "compare", "recognition.compare", "score two images")

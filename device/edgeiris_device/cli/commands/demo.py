@@ -12,11 +12,11 @@ from edgeiris_device.simulation.demo.people import ENROLLED
 def demo(options: Namespace) -> None:
     printing = threading.Lock()
 
-    def tell(fields: dict[str, object], text: str) -> None:
+    def tell(fields: dict[str, object], text: str, door: str | None = None) -> None:
         with printing:
-            say(options, fields, text)
+            say(options, fields | {"door": door} if door else fields, f"{door:14} {text}" if door else text)
 
-    def announce(decision: Decision) -> None:
+    def announce(decision: Decision, door: str | None = None) -> None:
         record = decision.record
         scores = (
             f" (score {record['score']:.1f}, threshold {record['threshold']:.1f})"
@@ -24,10 +24,10 @@ def demo(options: Namespace) -> None:
             else ""
         )
         text = f"GRANTED  {decision.name}" if decision.granted else f"DENIED   {record['reason'].replace('_', ' ')}"
-        tell(record | {"name": decision.name}, text + scores)
+        tell(record | {"name": decision.name}, text + scores, door)
 
-    def relay_moved(on: bool) -> None:
-        tell({"event": "relay", "on": on}, f"         relay {'on: unlocked' if on else 'off: locked'}")
+    def relay_moved(on: bool, door: str | None = None) -> None:
+        tell({"event": "relay", "on": on}, f"         relay {'on: unlocked' if on else 'off: locked'}", door)
 
     def playing() -> None:
         for name in ENROLLED:

@@ -1,6 +1,7 @@
 """The demo's camera: drawn visitors walk up to the door, and a drawn newcomer follows the kiosk's prompts."""
 
 import itertools
+from collections import deque
 from collections.abc import Callable, Iterator
 
 import cv2
@@ -14,11 +15,13 @@ _GAP_SECONDS, _MISTAKE_SECONDS = 3.5, 0.75
 
 
 class Actors:
-    """`stage` gives the stage of the enrolment under way, if there is one."""
+    """`stage` gives the stage of the enrolment under way, if there is one. Each door has its own `turn`."""
 
-    def __init__(self, stage: Callable[[], str | None]) -> None:
+    def __init__(self, stage: Callable[[], str | None], turn: int = 0) -> None:
         self._stage = stage
-        self._visitors = [*ENROLLED.values(), STRANGERS[0]]
+        self._visitors = deque([*ENROLLED.values(), STRANGERS[0]])
+        self._visitors.rotate(turn)
+        self._gap = round(FPS * _GAP_SECONDS * (1 + turn))
         self._enrolments = itertools.count()
         self._serial = itertools.count()
         self._corridor = corridor()
@@ -33,8 +36,9 @@ class Actors:
                 yield frame
 
     def _visit(self) -> Iterator[Image]:
-        self._visitors.append(person := self._visitors.pop(0))
-        frames = [self._corridor] * round(FPS * _GAP_SECONDS) + walk_up(person)
+        self._visitors.append(person := self._visitors.popleft())
+        # Drawn only after the gap, or all the doors would draw their first visitors at once.
+        frames = itertools.chain([self._corridor] * self._gap, itertools.chain.from_iterable(map(walk_up, [person])))
         return itertools.takewhile(lambda _: not self._stage(), frames)
 
     def _enrolment(self) -> Iterator[Image]:
@@ -49,4 +53,4 @@ class Actors:
                 break
             mistake = next(frames, None)
             yield portrait(person, 10 + number % 13 + 13 * (stage == "test"), tilt=0) if mistake is None else mistake
-        self._visitors.insert(0, person)
+        self._visitors.appendleft(person)

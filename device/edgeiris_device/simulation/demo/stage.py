@@ -33,10 +33,15 @@ def stage(more_settings: str, relay_moved: Callable[[bool], None]) -> Iterator[P
     with tempfile.TemporaryDirectory(prefix="edgeiris-demo-") as scratch:
         folder = Path(scratch)
         write_new_key(folder / KEY)
-        (folder / CONFIG).write_text(_SETTINGS + more_settings)
         with Recognizer("cpu") as recognizer, Gallery(folder, recognizer, key_file=folder / KEY) as gallery:
             for name, person in ENROLLED.items():
                 with acting_as("demo"):
                     gallery.enroll(name, [portrait(person, number) for number in range(3)])
-        with closing(VirtualRelay(folder / "relay", relay_moved)):
+        with terminal(folder, more_settings, relay_moved):
             yield folder
+
+
+def terminal(home: Path, more_settings: str, relay_moved: Callable[[bool], None]) -> closing[VirtualRelay]:
+    """Give a home its config and its relay."""
+    (home / CONFIG).write_text(_SETTINGS + more_settings)
+    return closing(VirtualRelay(home / "relay", relay_moved))
