@@ -1,14 +1,14 @@
 """Change the access of many people at once: all of them, or none."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import tzinfo
 from typing import Any
 
 from edgeiris.errors import EdgeIrisError
 from edgeiris.storage.database import Database
-from edgeiris.storage.people import DAMAGED, HELD, Person
+from edgeiris.storage.people import DAMAGED, HELD, People, Person
 from edgeiris_device.access.rules import NO_GROUP, Access, group_key
 from edgeiris_device.access.selection import Filter, groups_of, select, standings
 from edgeiris_device.access.site import Site
@@ -25,7 +25,7 @@ class Wanted:
 @dataclass(frozen=True)
 class Plan:
     selected: int  # people, whether or not anything changes for them
-    edits: list[tuple[Person, dict[str, Any]]]  # for `Site.store_many`, in the same transaction
+    edits: list[tuple[Person, dict[str, Any]]]  # the changes are as they would be stored
     warnings: list[str]
 
 
@@ -55,6 +55,26 @@ def plan_changes(database: Database, who: Filter, wanted: Wanted) -> Plan:
     return Plan(len(people), edits, list(_warnings(site, people, edits)))
 
 
+def change_many(
+    database: Database, who: Filter, wanted: Wanted, check: Callable[[Plan], None] = lambda _: None
+) -> Plan:
+    """If `check` raises, nothing changes. Most of the work is done before the gallery is locked for writing."""
+    site = Site(database)
+
+    def prepare() -> tuple[Plan, Callable[[], None]]:
+        check(plan := plan_changes(database, who, wanted))
+        return plan, site.storing_many(plan.edits)
+
+    with database.reading():
+        seen = People(database).revision(), site.rules()
+        plan, write = prepare()
+    with database.writing():
+        if seen != (People(database).revision(), site.rules()):
+            plan, write = prepare()
+        write()
+    return plan
+
+
 def _regrouped(person: Person, added: Sequence[str], removed: set[str]) -> list[str]:
     """Somebody who is in the default group stays there when they gain another."""
     groups = {group_key(name): name for name in (*groups_of(person), *added) if name != NO_GROUP}
@@ -73,9 +93,9 @@ def _warnings(site: Site, people: Sequence[Person], edits: Sequence[tuple[Person
     standing = standings(site.rules(), zone, time.time())
     counts = {"expired": 0, "no_group": 0, "longer": 0, "damaged": sum(DAMAGED in own.details for own in people)}
     for person, changes in edits:
-        gained = set(standing(replace(person, details=person.details | changes)).states) - set(standing(person).states)
-        for state in gained & {"expired", "no_group"}:
-            counts[state] += 1
+        for state in standing(Person(person.id, person.name, person.eyes, person.details | changes)).states:
+            if state in ("expired", "no_group"):
+                counts[state] += state not in standing(person).states
         if "valid_until" in changes and (before := person.details.get("valid_until")):
             counts["longer"] += stricter("valid_until", before, changes["valid_until"], zone) == before
     texts = {

@@ -1,7 +1,7 @@
 """The rules as the gallery stores them. Every change leaves an audit record."""
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import replace
 from datetime import datetime
@@ -53,7 +53,7 @@ class Site:
             if moves or old.groups.keys() != rules.groups.keys():
                 people = {person.id: person for person in self._people.all()}
                 moved = list(regrouped(people.values(), old, rules, moves or {}))
-                self._note_edits([(people[person.id], {}) for person in moved])
+                self._noting([(people[person.id], {}) for person in moved])()
                 self._people.prepared(moved)()
             about = {"changed": rule_changes(old, rules)} | ({"moves": dict(moves)} if moves else {})
             self._change(RULES, rules.model_dump(mode="json"), "rules", **about)
@@ -136,20 +136,25 @@ class Site:
     def store_access(self, person: Person, changes: Mapping[str, Any], new_name: str | None = None) -> None:
         """`changes` are as they are stored, and the caller has checked them."""
         with self._database.writing():
-            self._note_edits([(person, changes)])
+            self._noting([(person, changes)])()
             self._people.update(person.name, _ending_holds(person, changes), new_name)
 
-    def store_many(self, edits: Sequence[tuple[Person, Mapping[str, Any]]]) -> None:
-        """As `store_access`, for people as they were read in this transaction. It changes no name or number."""
+    def storing_many(self, edits: Sequence[tuple[Person, Mapping[str, Any]]]) -> Callable[[], None]:
+        """As `store_access`, but for no name or number. It seals all now, and writes when the result is called."""
         edited = [replace(person, details=person.details | _ending_holds(person, own)) for person, own in edits]
-        records = (
+        records = [
             {"person": person.id, "fields": sorted(changes), "changed": changed(person.details, after.details)}
             for (person, changes), after in zip(edits, edited, strict=True)
-        )
-        with self._database.writing():
-            self._note_edits(edits)
-            self._people.prepared(edited)()
-            self._audit.changes("edited", records)
+        ]
+        note, put = self._noting(edits), self._people.prepared(edited)
+
+        def write() -> None:
+            with self._database.writing():
+                note()
+                put()
+                self._audit.changes("edited", records)
+
+        return write
 
     def checked(self, name: str, changes: Mapping[str, Any]) -> dict[str, Any]:
         """The changes as they would be stored for a known or a new person. Raises if they cannot be."""
@@ -210,15 +215,22 @@ class Site:
             elif person.details.get("suspended"):
                 raise EdgeIrisError(f"a kiosk suspended {person.name!r}; resume them on one")
 
-    def _note_edits(self, edits: Sequence[tuple[Person, Mapping[str, Any]]]) -> None:
+    def _noting(self, edits: Sequence[tuple[Person, Mapping[str, Any]]]) -> Callable[[], None]:
         """For a fleet's records. A limit that is set to what it was still counts against another kiosk's change."""
-        local = LocalChanges(self._database)
-        for person, changes in edits if self.fleet_role() else ():
-            limits = {field: person.details.get(field) or None for field in LIMITS if field != "suspended"}
-            local.keep_recorded(person.id, limits)
-            ended = person.details[HELD] if HELD in _ending_holds(person, changes) else []
-            if insisted := [field for field in changes if field in LIMITS] + ended:
-                local.insist(person.id, insisted)
+        if not self.fleet_role():
+            return lambda: None
+        local, fields = LocalChanges(self._database), [field for field in LIMITS if field != "suspended"]
+        limits = {person.id: {field: person.details.get(field) or None for field in fields} for person, _ in edits}
+        keep = local.keeping_recorded(limits)
+
+        def note() -> None:
+            keep()
+            for person, changes in edits:
+                ended = person.details[HELD] if HELD in _ending_holds(person, changes) else []
+                if insisted := [field for field in changes if field in LIMITS] + ended:
+                    local.insist(person.id, insisted)
+
+        return note
 
     def _change(self, setting: Setting[T], value: T, event: str, **fields: object) -> None:
         with self._database.writing():

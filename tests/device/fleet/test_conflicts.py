@@ -15,6 +15,7 @@ from edgeiris.storage.merges import Merges
 from edgeiris.storage.twins import Twin, Twins
 from edgeiris_device.fleet import merging, pairing
 from edgeiris_device.fleet.conflicts import conflicts, settle_rules
+from edgeiris_device.fleet.logs.search import past_entries
 from tests.device.fleet.paired import Device, make_site, rules
 
 HOURS = {"staff": "mon-fri 08:00-18:00", "night": "always", "vault": "always"}
@@ -79,6 +80,7 @@ def test_a_merge_gives_both_eyes_and_the_stricter_access_whichever_record_comes_
     exchange(twins)
     gone, known = kiosk.people.named("anne").id, set(kiosk.records())
     assert kinds(kiosk, other) == ["same_eye"] * 2
+    AuditLog(other.database).append("decision", decision="granted", person=gone)
     ann = merge(kiosk, "anne", "ann")
     assert ann.eyes == {"left": 2, "right": 1}
     assert ann.details == {"groups": ["night"], "valid_until": "2031-01-31", "card": "26:1:2"}
@@ -95,6 +97,7 @@ def test_a_merge_gives_both_eyes_and_the_stricter_access_whichever_record_comes_
     other.stick_to(kiosk)
     assert other.state() == kiosk.state() and kiosk.refusal("ann") is None and not kinds(kiosk, other)
     assert next(AuditLog(other.database).records(event="merged"))["other"] == gone
+    assert past_entries(other.database, ann.id) == 1
 
 
 @pytest.mark.parametrize("where", ["before", "at the other kiosk", "at the door"])

@@ -119,7 +119,7 @@ def test_conflicts_are_counted_and_settled(browse, tmp_path):
     visit.press("Conflicts (2)", "link")
     visit.see("have one card")
     visit.looks_right("conflicts")
-    visit.press("Take that of kiosk0")
+    visit.press("Use the version of kiosk0")
     expect(visit.page.locator("article")).to_have_count(1)
     visit.press("Merge")
     visit.answer("Ann Lee")

@@ -43,6 +43,12 @@ def add_to(commands: Commands) -> None:
     for name in ("approve", "refuse"):
         action[name].add_argument("code", metavar="CODE", help="that the terminal itself shows")
     action["approve"].add_argument("--name", help="such as 'North door' (default: the one that it suggests)")
+    action["approve"].add_argument(
+        "--groups",
+        type=lambda text: text.split(","),
+        metavar="A,B",
+        help="that the door admits (default: as the invitation has it)",
+    )
     action["invite"].add_argument("--host", required=True, help="the broker, as it was named to fleet broker")
     action["invite"].add_argument("--config", type=Path, metavar="FILE", help="the doors' (default: USB camera, relay)")
     action["import"].add_argument("--site", metavar="CODE", help="the first time: the code that the kiosk shows")

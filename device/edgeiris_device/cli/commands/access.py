@@ -8,7 +8,7 @@ from edgeiris.errors import EdgeIrisError
 from edgeiris.storage.database import Database
 from edgeiris.storage.people import People, Person
 from edgeiris.system.console import complain
-from edgeiris_device.access.many import Wanted, in_number, plan_changes
+from edgeiris_device.access.many import Wanted, change_many, in_number, plan_changes
 from edgeiris_device.access.site import Site
 from edgeiris_device.cli.commands.opening import open_database, say
 from edgeiris_device.cli.commands.people import eyes_in_words, filter_in, is_filtered
@@ -24,12 +24,9 @@ def change(options: Namespace) -> None:
     if options.valid_until is not None:
         access["valid_until"] = None if options.valid_until == "none" else options.valid_until
     with open_database(options) as database:
-        with database.reading() if options.dry_run else database.writing():
-            ids = [_person(database, name).id for name in options.people] or None
-            wanted = Wanted(access, options.add_group, options.remove_group)
-            plan = plan_changes(database, filter_in(options, ids), wanted)
-            if not options.dry_run:
-                Site(database).store_many(plan.edits)
+        who = filter_in(options, [_person(database, name).id for name in options.people] or None)
+        wanted = Wanted(access, options.add_group, options.remove_group)
+        plan = plan_changes(database, who, wanted) if options.dry_run else change_many(database, who, wanted)
         site = Site(database)
         for person, changes in plan.edits:
             fields = {"person": person.name, "id": person.id, "changes": changes, "dry_run": options.dry_run}

@@ -82,7 +82,8 @@ def fleet_approve(options: Namespace) -> None:
         raise FleetError("this terminal suggests no name; add --name")
     with open_database(options) as database:
         ledger = Ledger(database)
-        approval.approve(ledger, Authority.load(options.authority, ledger.member), device, name, options.role)
+        authority = Authority.load(options.authority, ledger.member)
+        approval.approve(ledger, authority, device, name, options.role, options.groups)
     text = f"approved {name}, which joins within seconds" + f"; {_BROKER}" * (options.role == "kiosk")
     say(options, {"code": device.code, "name": name, "role": options.role}, text)
 

@@ -11,7 +11,7 @@ from edgeiris.storage.database import Database
 from edgeiris.storage.people import DAMAGED, HELD, NUMBER, People, Person
 from edgeiris.storage.twins import Twins
 from edgeiris_device.access.dates import day_of
-from edgeiris_device.access.many import Wanted, plan_changes
+from edgeiris_device.access.many import Plan, Wanted, change_many, plan_changes
 from edgeiris_device.access.rules import Access, Rules
 from edgeiris_device.access.selection import MOST_DAYS, Filter, State, select, standings
 from edgeiris_device.access.site import Site
@@ -129,16 +129,20 @@ def change_people(changes: ManyChanges, caller: Operator) -> ManyChanged:
     """Suspend, resume, regroup or set a last day, for all who are selected or for none."""
     access = changes.model_dump(exclude_unset=True, include={"suspended", "valid_until"})
     wanted = Wanted(access, changes.add_groups, changes.remove_groups)
-    with caller.database() as database, database.reading() if changes.dry_run else database.writing():
-        plan = plan_changes(database, changes.people.filter(changes.people.ids), wanted)
-        version = version_of([(person.id, own) for person, own in plan.edits])
-        require_current(changes.version, version, "some of these people")
-        if not changes.dry_run:
-            Site(database).store_many(plan.edits)
+    who = changes.people.filter(changes.people.ids)
+
+    def version(plan: Plan) -> str:
+        return version_of([(person.id, own) for person, own in plan.edits])
+
+    def check(plan: Plan) -> None:
+        require_current(changes.version, version(plan), "some of these people")
+
+    with caller.database() as database:
+        plan = plan_changes(database, who, wanted) if changes.dry_run else change_many(database, who, wanted, check)
         describe = Site(database).describe_all
-        people = [ChangedPerson(id=who.id, name=who.name, text=describe(own)) for who, own in plan.edits[:_PREVIEWED]]
+        people = [ChangedPerson(id=one.id, name=one.name, text=describe(own)) for one, own in plan.edits[:_PREVIEWED]]
     return ManyChanged(
-        selected=plan.selected, changed=len(plan.edits), people=people, warnings=plan.warnings, version=version
+        selected=plan.selected, changed=len(plan.edits), people=people, warnings=plan.warnings, version=version(plan)
     )
 
 

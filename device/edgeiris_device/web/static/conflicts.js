@@ -28,7 +28,7 @@ export async function conflictsPage() {
   const settling = (label, action, style) => button(label, async () => (await action()) && show(), style);
 
   async function clear(key, person) {
-    if (!(await confirmed(`Take the ${key} from ${person.name}?`, "Take it"))) return false;
+    if (!(await confirmed(`Remove the ${key} of ${person.name}?`, "Remove"))) return false;
     await call("PATCH", `people/${person.id}`, { [key]: null });
     toast("Settled");
     return true;
@@ -45,10 +45,10 @@ export async function conflictsPage() {
     const key = SHARED[kind];
     const ways = [
       people.map(({ id, name }) => h("a.tab", { href: `#people/${id}` }, `Open ${name}`)),
-      editable && key && people.map((person) => settling(`Take it from ${person.name}`, () => clear(key, person))),
+      editable && key && people.map((person) => settling(`Remove the ${key} of ${person.name}`, () => clear(key, person))),
       editable && isAdministrator() && [
         people.length > 1 && settling("Merge", () => mergePair(...people.slice(0, 2)), "primary"),
-        Object.keys(versions).map((kiosk) => settling(`Take that of ${kiosk}`, () => settle(id, kiosk))),
+        Object.keys(versions).map((kiosk) => settling(`Use the version of ${kiosk}`, () => settle(id, kiosk))),
         id && settling("Keep what holds", () => settle(id, null), "primary"),
       ],
     ];
