@@ -56,7 +56,7 @@ class Terminal:
 
 
 def shown(what, condition):
-    assert wait_until(lambda: condition() or time.sleep(1), 300), what
+    assert wait_until(lambda: condition() or time.sleep(2), 120), what
     print(what, flush=True)
 
 
@@ -112,8 +112,8 @@ def main(old, folder, stack):
     shown("the old access list is a fault", lambda: "fleet broker" in kiosk("status")[0]["faults"].get("topics", ""))
     revoke("the desk too, with the old access list")
 
-    write_broker(), broker.reload()
-    shown("reloading the broker ends it", lambda: "topics" not in read_status(kiosk.folder).fleet.faults)
+    write_broker(), broker.stop(), broker.start()
+    shown("restarting the broker ends it", lambda: "topics" not in read_status(kiosk.folder).fleet.faults)
     name = revoke("with the new access list")
     shown("north confirms it, and south cannot", lambda: "north" in kiosk("doors", "revocations")[0]["have"])
     assert kiosk("doors", "revocations")[0]["lacking"] == ["shed", "south"]
@@ -137,4 +137,9 @@ def main(old, folder, stack):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch, ExitStack() as opened:
-        main(Path(sys.argv[1]).absolute(), Path(scratch), opened)
+        try:
+            main(Path(sys.argv[1]).absolute(), Path(scratch), opened)
+        except AssertionError:
+            for log in Path(scratch).glob("*/log"):
+                print(log.parent.name, log.read_text()[-2000:], sep="\n", file=sys.stderr)
+            raise

@@ -91,12 +91,17 @@ def test_an_older_access_list_is_named_and_groups_outlive_the_brokers_database(t
     with closing(Fleet(site, tmp_path)) as fleet:
         access = fleet.folder / "access.acl"
         access.write_text(re.sub(r".*edgeiris/(from|to)/.*\n", "", access.read_text()))
+        settings = fleet.folder / "mosquitto.conf"  # with which some versions hang up on a denied message
+        settings.write_text(re.sub(r"(?m)^max_queued_messages .*", "max_queued_messages 0", settings.read_text()))
         fleet.start_broker()
         config = FleetConfig(broker="127.0.0.1", port=fleet.port, silent_seconds=2)
         desk = fleet.start_thread(first, config)
         assert eventually(lambda: "run edgeiris fleet broker" in desk.status().faults.get("topics", ""))
         assert desk.command(door.ledger.member.id, "unlock", "test").outcome == "unreachable"
-        fleet.configure_broker(), fleet.broker.reload()
+        fleet.start_thread(door), first.site.set_lockdown(True, whole_site=True)
+        assert eventually(lambda: door.site.lockdown() and fleet.synced(first, door))
+        fleet.threads.pop(door).close()
+        fleet.configure_broker(), fleet.stop_broker(), fleet.start_broker()
         fleet.start_thread(second, config)
         assert eventually(lambda: not desk.status().faults and fleet.synced(second))
         assert eventually(lambda: held_edits(second.database, second.ledger.member))

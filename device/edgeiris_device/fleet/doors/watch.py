@@ -23,7 +23,7 @@ from edgeiris_device.fleet.transport.reports import HEALTH_SECONDS, PlainHealth
 from edgeiris_device.fleet.trust import envelope
 
 OLD_ACCESS_LIST = (
-    "the broker drops the doors' states, logs, settings and commands; run edgeiris fleet broker again, and reload it"
+    "the broker drops the doors' states, logs, settings and commands; run edgeiris fleet broker again, and restart it"
 )
 _log = logging.getLogger(__name__)
 # Silence is counted in the rounds of calls that came back from the broker, so that no trouble of its own, or of this

@@ -12,10 +12,12 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
+from edgeiris_device.fleet.transport.broker import FROM, TO
 from edgeiris_device.fleet.trust import certificates
 from edgeiris_device.fleet.trust.certificates import Login
 
 _KEEPALIVE_SECONDS = 20
+_NEWER = (FROM, TO)
 _MOST_READ = 500  # messages per step
 
 
@@ -24,6 +26,9 @@ class Connection:
 
     With `largest`, the broker drops any longer message instead of sending it. That takes MQTT 5, under which the
     broker also says what its access list refuses: that is a `PermissionError`.
+
+    Mosquitto, as release 0.2.0 configured it, hangs up on a message under a topic that it was not told of. So those
+    are withheld until `newer_topics_at`, by the monotonic clock, or until one arrives.
     """
 
     def __init__(
@@ -32,6 +37,8 @@ class Connection:
         self._inbox: list[tuple[str, bytes]] = []
         self._unconfirmed: deque[MQTTMessageInfo] = deque()
         self._refused = False
+        self.newer_topics_at = 0.0
+        self._trial: list[MQTTMessageInfo] = []  # the first message under a newer topic, and the one after it
         protocol = MQTTv5 if largest else MQTTv311
         client = Client(CallbackAPIVersion.VERSION2, login.user, protocol=protocol, reconnect_on_failure=False)
         self._client = client
@@ -57,7 +64,13 @@ class Connection:
             wait = 0
         arrived = self._inbox
         self._inbox = []
+        if self.newer_topics_at and any(topic.startswith(_NEWER) for topic, _ in arrived):
+            self.newer_topics_at = 0.0
         return arrived
+
+    def fell_at_newer_topic(self) -> bool:
+        """Once it is lost: whether the broker took nothing after the first message under one."""
+        return bool(self._trial) and not any(sent.is_published() for sent in self._trial[1:])
 
     def settle(self) -> list[tuple[str, bytes]]:
         """Wait until the broker has all that was published. Returns what came meanwhile."""
@@ -70,9 +83,13 @@ class Connection:
         return arrived
 
     def publish(self, topic: str, payload: bytes, retain: bool = True) -> MQTTMessageInfo:
+        if (newer := topic.startswith(_NEWER)) and time.monotonic() < self.newer_topics_at:
+            return MQTTMessageInfo(0)
         sent = self._client.publish(topic, payload, 1, retain)
         if sent.rc:
             raise ConnectionError(error_string(sent.rc))
+        if len(self._trial) == 1 or (newer and not self._trial):
+            self._trial.append(sent)
         self._unconfirmed.append(sent)
         return sent
 

@@ -1,10 +1,11 @@
 """The daemon's thread that keeps in touch with the site. The door never waits for it."""
 
 import logging
+import math
 import threading
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from functools import cache
 
 from edgeiris.errors import EdgeIrisError
@@ -30,12 +31,13 @@ from edgeiris_device.fleet.transport.exchange import Exchange
 from edgeiris_device.fleet.transport.newcomer import Newcomer
 from edgeiris_device.fleet.transport.reception import Reception
 from edgeiris_device.fleet.transport.reports import OFFLINE, Reports, read_health
-from edgeiris_device.fleet.trust.member import own_identity
+from edgeiris_device.fleet.trust.member import Member, own_identity
 from edgeiris_device.health import Health
 
 _log = logging.getLogger(__name__)
 _STEP_SECONDS = {"kiosk": 0.05, "door": 0.25}  # a kiosk looks this often for new changes; a message wakes either
 _BACK_OFF = (0.5, 10.0)  # seconds before the first reconnection, and at most
+_RETRY_SECONDS = {"kiosk": 120.0, "door": math.inf}  # for the desk's topics; a door waits for a kiosk's call
 _CONTACT_SECONDS = 60.0  # between notes on the disk
 _MEND_SECONDS = 300.0  # between looks for damaged records
 
@@ -54,6 +56,7 @@ class Sync:
         self._daemon_status = status
         self._health = Health()
         self._mend_at = 0.0
+        self._was_hung_up_on = False
         self._exchange: Exchange | None = None
         self._logs: LogLink | None = None
         self._desk: DeskLink | None = None
@@ -171,10 +174,21 @@ class Sync:
                 connect_at = time.monotonic() + pause
             self._closing.wait(0.25)
 
-    def _talk(self, ledger: Ledger, host: str) -> None:
-        member, noted_at, watched_at = ledger.member, -_CONTACT_SECONDS, 0.0
+    @contextmanager
+    def _connected(self, member: Member, host: str) -> Iterator[Connection]:
+        """Revocations must pass a broker that hangs up on the desk's topics, so the next connection leaves them out."""
         last_will = f"{HEALTH}/{member.id}", OFFLINE
         with closing(Connection(member.login, host, self._config.port, last_will)) as connection:
+            if self._was_hung_up_on:
+                connection.newer_topics_at = time.monotonic() + _RETRY_SECONDS[member.role or "door"]
+            try:
+                yield connection
+            finally:
+                self._was_hung_up_on = connection.fell_at_newer_topic()
+
+    def _talk(self, ledger: Ledger, host: str) -> None:
+        member, noted_at, watched_at = ledger.member, -_CONTACT_SECONDS, 0.0
+        with self._connected(member, host) as connection:
             links: list[DoorLink | DeskLink | Exchange | LogLink] = [DoorLink(ledger, connection, self._daemon_status)]
             if self._doors:
                 self._desk = DeskLink(ledger, connection, self._doors)
