@@ -67,6 +67,21 @@ def test_dates_are_typed_or_picked_errors_use_labels_and_edits_are_not_lost_unas
     assert page.evaluate("ui.pageState()") == {"q": "ann"}
 
 
+def test_a_dialog_is_typed_in_by_touch_and_a_note_that_moves_its_button_loses_no_tap(visit):
+    lay(
+        visit,
+        """const note = ui.h('h1');
+        const name = ui.field('Name', 'name', { onchange: () => ui.fill(note, 'A long note. '.repeat(9)) });
+        const ask = (close) => ui.form((data) => close(data.get('name')), note, name, ui.actions(ui.submit('Save')));
+        return ui.button('Rename', async () => ui.toast(`Renamed ${await ui.dialog(ask)}`));""",
+    )
+    visit.press("Rename")
+    visit.type("name", "b", "o")
+    visit.looks_right("dialog-keyboard")
+    visit.answer("Save")
+    visit.see("Renamed bo")
+
+
 def test_a_live_list_keeps_a_tap_takes_no_second_one_and_says_when_it_is_not_live(visit):
     page = visit.page
     lay(

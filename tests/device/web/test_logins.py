@@ -19,7 +19,7 @@ OPEN = {"GET /api/session", "POST /api/session", "GET /api/screen", "GET /health
 FOR_MONITORS = {"GET /api/health", "GET /metrics", "PUT /api/session", "DELETE /api/session"}
 FOR_OPERATORS = re.compile(
     r"\w+ /api/enrolment.*|(GET|PATCH) /api/people(?!.*/erasure).*"
-    r"|GET /api/(site|rules|zones|conflicts|events.*|camera|revocations.*)"
+    r"|GET /api/(site|doors|rules|zones|conflicts|events.*|camera|revocations.*)"
 )
 
 

@@ -115,6 +115,14 @@ function showLiveness() {
   if (notLive.textContent !== text) notLive.textContent = text;
 }
 
+// Leaving a field may show a note, which would move the button from under the finger. So it is left after the tap.
+function leaveFieldsLate() {
+  const leavesField = ({ target, detail }) =>
+    detail && target.closest(":is(main, nav) :is(button, a):not(.keyboard *)") && document.activeElement.matches("input, textarea");
+  addEventListener("mousedown", (event) => leavesField(event) && event.preventDefault(), true);
+  addEventListener("click", (event) => leavesField(event) && document.activeElement.blur(), true);
+}
+
 function enter(state) {
   Object.assign(session, state);
   document.title = session.title;
@@ -143,5 +151,6 @@ main.addEventListener("click", ({ target }) => target.closest("a") && shield(tar
 addEventListener("liveness", showLiveness);
 addEventListener("loggedout", startAfresh);
 addEventListener("beforeunload", (event) => editedForms().length && event.preventDefault());
+leaveFieldsLate();
 offerKeyboard();
 call("GET", "session").then(enter, showLogin);
