@@ -6,11 +6,10 @@ const typedIn = (form) => JSON.stringify([...new FormData(form)]);
 const saved = new WeakMap();
 
 // Makes leaving the page ask first while this form differs from what it held when it was made or last sent.
-// With `canSave` false, as for a form that starts something, the question offers no Save.
-export function guarded(form, canSave = true) {
+export function guarded(form) {
   const send = form.send;
   form.send = async (pressed) => (await send(pressed)) && Boolean(markSaved(form));
-  return markSaved(Object.assign(form, { canSave }));
+  return markSaved(form);
 }
 
 export function markSaved(form) {
@@ -25,7 +24,7 @@ export const editedForms = () => [...document.forms].filter(edited);
 // Resolves to true once no edit is at stake: there was none, or it was saved or given up.
 export async function settleEdits() {
   for (const form of editedForms()) {
-    const choices = { discard: ["Discard them", "danger"], ...(form.canSave && { save: ["Save them", "primary"] }) };
+    const choices = { discard: ["Discard them", "danger"], save: ["Save them", "primary"] };
     const answer = await choose("Your changes on this page are not saved.", choices, "Stay here");
     if (!answer || (answer === "save" && !(await form.send()))) return false;
   }
