@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -56,13 +56,15 @@ class Wanted:
     delivered: bool | None = None
 
 
-@dataclass(frozen=True)
-class Hits:
+class Hits(NamedTuple):
     """They include each record that was damaged when it was indexed, and a few of other people."""
 
     places: Array
     times: Array
     undelivered: Array
+
+    def only(self, wanted: Array) -> "Hits":
+        return self if wanted.all() else Hits(*(column[wanted] for column in self))
 
 
 def kind_of(record: Record) -> str:
@@ -82,10 +84,12 @@ def find(database: Database, logs: Sequence[Log], wanted: Wanted, newest: int | 
     people[[_person(own) for own in wanted.people or ()]] = True
     for log in logs:
         places, entries = _entries(database, log, newest)
-        kinds, times = entries["kind"].copy(), entries["time"]
+        kinds, times = entries["kind"].copy(), entries["time"].copy()
         notices = np.flatnonzero(kinds == _hash(UNDELIVERED))
-        notices = notices[entries["person"][notices] > 0]
-        undelivered = np.isin(places, places[notices] - entries["person"][notices])
+        grants = (places[notices] - entries["person"][notices])[entries["person"][notices] > 0]
+        undelivered = np.zeros(len(places), bool)
+        at = np.searchsorted(places, grants)
+        undelivered[at[places[at] == grants]] = True
         matches = np.ones(len(places), bool)
         if wanted.kinds is not None:
             matches = np.isin(kinds, [_hash(kind) for kind in wanted.kinds], kind="sort")
@@ -93,10 +97,11 @@ def find(database: Database, logs: Sequence[Log], wanted: Wanted, newest: int | 
             matches &= people.take(entries["person"], mode="clip")
         if wanted.delivered is not None:
             matches &= undelivered != wanted.delivered
-        hits = np.flatnonzero(matches | (kinds == _hash(DAMAGED)))
-        if wanted.when:
-            hits = hits[wanted.when(times[hits])]
-        yield Hits(places[hits], times[hits], undelivered[hits])
+        matches |= kinds == _hash(DAMAGED)
+        if wanted.when and matches.any():
+            matches &= wanted.when(times)
+        hits = np.flatnonzero(matches)
+        yield Hits(places.take(hits), times.take(hits), undelivered.take(hits))
 
 
 def catch_up(database: Database, log: Log) -> Iterator[None]:

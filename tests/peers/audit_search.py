@@ -80,7 +80,7 @@ def copied_logs(folder, count):
         while records := list(islice(entries, MOST_RECORDS)):
             start = time.perf_counter()
             batch = Batch(made=0, last=count, inherited=0, after=after, records=records, holes=[])
-            assert take_batch(kiosk.database, door.ledger.member.id, batch, fresh=True)
+            assert take_batch(kiosk.database, door.ledger.member.id, batch)
             took, after = took + time.perf_counter() - start, records[-1]
     took += sum(_seconds_of_steps(upkeep(kiosk.database)))
     yield Row(f"a kiosk stores and indexes {count:,} records", f"{took:.1f} s, {kiosk.database.size() / 1e6:.0f} MB")

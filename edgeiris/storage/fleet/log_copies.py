@@ -67,7 +67,7 @@ class LogCopy:
         """Each is a number, a time and the rest as JSON."""
         seal = self._database.vault.seal
         with self._database.writing():
-            span = self.span()
+            span = self._sound_span() if records else self.span()
             rows = [
                 (self.key, place, history, number, at, seal(self._label(place, history, number, at), content))
                 for place, (number, at, content) in enumerate(records, span.last + 1)
@@ -210,12 +210,15 @@ class LogCopy:
 
     def _survey(self) -> tuple[int, list[Run]]:
         with self._database.reading():
-            if not self._has_span():
-                problem = "was damaged or tampered with: the record of its span is gone; run edgeiris salvage"
-                raise GalleryError(f"the copy of the log of device {self.device} {problem}")
-            span = self.span()
+            span = self._sound_span()
             held = runs_of(own.place for page in self.pages() for own in page if own.content)
         return count(held), without([(span.first, span.last)], [*held, *span.written_off])
+
+    def _sound_span(self) -> Span:
+        if not self._has_span():
+            problem = "was damaged or tampered with: the record of its span is gone; run edgeiris salvage"
+            raise GalleryError(f"the copy of the log of device {self.device} {problem}")
+        return self.span()
 
     def _has_span(self) -> bool:
         with suppress(DamagedRecord):

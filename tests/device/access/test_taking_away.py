@@ -155,7 +155,7 @@ def test_a_damaged_person_stops_no_search_of_the_audit_log(device, api, cli, hom
     device.enrol("bo", groups=["staff"])
     damage(home, "people", f"id = '{device.people.named('ann').id}'")
     code, out, _ = cli("audit")
-    assert (code, "name=(damaged record" in out, "name=bo" in out) == (0, True, True)
+    assert (code, "  edited  (damaged record" in out, "  edited  bo  " in out) == (0, True, True)
     assert [api.get(path).status_code for path in ("/events", "/audit", "/audit.csv")] == [200] * 3
 
 

@@ -28,7 +28,7 @@ def take_enclosure(ledger: Ledger, wire: bytes) -> None:
     if member.role != "kiosk":
         return
     device, batch = opened(member, Batch, wire)
-    if device != member.id and not take_batch(database, device, batch, fresh=False):
+    if device != member.id and not take_batch(database, device, batch):
         raise FleetError(f"a part of the log of {member.name_of(device)!r} was left out; export the file again")
     if copy := copy_of(database, device):
         list(catch_up(database, copy))

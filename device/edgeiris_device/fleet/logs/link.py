@@ -7,6 +7,7 @@ greeting, which a kiosk answers with a new receipt.
 
 import secrets
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 
 from edgeiris.errors import GalleryError
@@ -42,8 +43,10 @@ class LogLink:
         self._dropped = False
         self._troubles: dict[str, str] = {}  # by the other device's id
         self._receipts: dict[str, tuple[Receipt, int | None]] = {}  # by kiosk; with the last number that was looked at
-        self._tokens: dict[str, str] = {}  # on a kiosk, of the receipt that each device is to answer
-        self._waiting: dict[str, bytes | None] = {}  # on a kiosk, each device's batch, or None if it needs a receipt
+        # The rest is a kiosk's.
+        self._sent: dict[str, Receipt | None] = {}  # the receipt that each device is to answer
+        self._owed: set[str] = set()  # the devices that need a receipt, whatever they send
+        self._waiting: dict[str, bytes | None] = {}  # the devices in turn, each with its batch if one has come
 
     @property
     def problem(self) -> str | None:
@@ -64,9 +67,9 @@ class LogLink:
                     self._receipts[kiosk] = receipt, None
         elif topic.startswith(f"{FROM}/"):
             device, _, rest = topic.removeprefix(f"{FROM}/").partition("/")
-            if rest == "log" and device in self._tokens:
-                self._waiting.setdefault(device, None)
-            elif rest == f"log/{self._id}" and device in self._tokens:
+            if rest == "log" and device in self._sent:
+                self._owe([device])
+            elif rest == f"log/{self._id}" and device in self._sent:
                 self._waiting[device] = payload
 
     def act(self) -> None:
@@ -89,8 +92,8 @@ class LogLink:
         self._receipts, self._troubles = {}, {}
         topics = [f"{ECHO}/{self._id}", f"{TO}/{self._id}/receipt/+", f"{FROM}/{self._id}/log"]
         if member.role == "kiosk":
-            self._tokens = dict.fromkeys(member.roster.devices.keys() - {self._id}, "")
-            self._waiting = dict.fromkeys(self._tokens)
+            self._sent, self._waiting = dict.fromkeys(member.roster.devices.keys() - {self._id}), {}
+            self._owe(self._sent)
             topics[2:] = [f"{FROM}/+/log", f"{FROM}/+/log/{self._id}"]
         self._connection.subscribe(*topics)
 
@@ -103,7 +106,12 @@ class LogLink:
         for topic in (*topics, f"{ECHO}/{self._id}"):
             self._connection.publish(topic, self._greeting, retain=False)
         if self._dropped:  # its receipts were dropped too
-            self._waiting = dict.fromkeys(self._tokens) | self._waiting
+            self._owe(self._sent)
+
+    def _owe(self, devices: Iterable[str]) -> None:
+        for device in devices:
+            self._owed.add(device)
+            self._waiting.setdefault(device, None)
 
     def _answer(self, member: Member, kiosk: str) -> None:
         receipt, looked_at = self._receipts.pop(kiosk)
@@ -120,24 +128,30 @@ class LogLink:
             self._receipts[kiosk] = receipt, last
 
     def _serve(self, member: Member, device: str, wire: bytes | None) -> None:
-        database = self._ledger.database
         try:
-            if wire:
-                author, batch = opened(member, Batch, wire)
-                if (author, batch.token) != (device, self._tokens[device]) or not batch.token:
-                    return  # a later receipt is under way
-                take_batch(database, device, batch, fresh=True)
-                if copy := copy_of(database, device):
-                    next(catch_up(database, copy), None)
-                self._end_trouble(device)
-            receipt = receipt_for(database, device)
+            if not (wire and self._take(member, device, wire)) and device not in self._owed:
+                return  # a later receipt is under way
+            receipt = receipt_for(self._ledger.database, device)
         except (FleetError, GalleryError, OSError) as error:  # it is tried again at the device's next greeting
             cause = error.strerror if isinstance(error, OSError) else error
             trouble = f"the log of {member.name_of(device)!r} is not taken in: {cause}"
             self._troubles = self._troubles | {device: trouble}
             return
-        self._tokens[device] = receipt.token
+        self._sent[device] = receipt
+        self._owed.discard(device)
         self._connection.publish(f"{TO}/{device}/receipt/{self._id}", sealed(member, receipt), retain=False)
+
+    def _take(self, member: Member, device: str, wire: bytes) -> bool:
+        """False if it does not answer the last receipt."""
+        database = self._ledger.database
+        author, batch = opened(member, Batch, wire)
+        if not (receipt := self._sent[device]) or (author, batch.token) != (device, receipt.token):
+            return False
+        take_batch(database, device, batch, receipt)
+        if copy := copy_of(database, device):
+            next(catch_up(database, copy), None)
+        self._end_trouble(device)
+        return True
 
     def _end_trouble(self, device: str) -> None:
         self._troubles = {key: own for key, own in self._troubles.items() if key != device}

@@ -42,8 +42,8 @@ def receipt_for(database: Database, device: str) -> Receipt:
     return Receipt(device=device, token=secrets.token_hex(8), head=head, marks=marks)
 
 
-def take_batch(database: Database, device: str, batch: Batch, fresh: bool) -> bool:
-    """False, with nothing taken, if the record before it is not here. It is `fresh` if it answers the last receipt."""
+def take_batch(database: Database, device: str, batch: Batch, answered: Receipt | None = None) -> bool:
+    """False, with nothing taken, if the record before it is not here."""
     with database.writing():
         copy = copy_of(database, device) or begin_copy(database, device)
         before = progress_of(database, copy)
@@ -51,6 +51,7 @@ def take_batch(database: Database, device: str, batch: Batch, fresh: bool) -> bo
         if (after := batch.after) and after in unheld and [after[0], mark_of(after)] != list(before.tip or ()):
             return False
         new = [own for own in unheld if own != after]
+        fresh = bool(answered and answered.head == before.head)  # or a stick has overtaken it
         newer = fresh or batch.made >= before.made
         lacked = [*before.holes, *runs_of(damaged)]
         parted = _parting(copy, before, batch, new, lacked, newer)

@@ -2,14 +2,13 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import chain
 from typing import NamedTuple
-
-import numpy as np
 
 from edgeiris.arrays import Array
 from edgeiris.errors import EdgeIrisError, GalleryError
@@ -20,12 +19,13 @@ from edgeiris.storage.merges import Merges
 from edgeiris.storage.people import People
 from edgeiris_device.access.events import LABELS
 from edgeiris_device.access.site import Site
+from edgeiris_device.fleet.logs.ordering import Position, pages
 from edgeiris_device.fleet.logs.sources import ALL, Source, sources
 from edgeiris_device.fleet.logs.times_of_day import times_of_day
 
 # The kinds that the index tells apart within one event.
 _KINDS = {"decision": {"decision", "granted", "denied"}, "edited": {"edited", "suspended", "resumed"}}
-_FIRST_PAGE, _PAGE = 128, 2000  # records
+_LOOKED_AT_FIRST = 256  # records
 
 
 @dataclass(frozen=True)
@@ -41,23 +41,6 @@ class Filters:
     hours: str | None = None
 
 
-class Position(NamedTuple):
-    """Several logs are ordered by this. One alone is ordered by its places, which a wrong clock does not upset."""
-
-    time: float
-    log: int
-    place: int
-
-    def __str__(self) -> str:
-        return f"{np.format_float_positional(self.time, trim='0')}_{self.log}_{self.place}"
-
-    @classmethod
-    def of(cls, text: str) -> "Position":
-        if not (parts := re.fullmatch(r"(-?\d+\.\d+)_(\d{1,9})_(\d{1,18})", text)):
-            raise EdgeIrisError(f"cannot read the page {text!r}; pass what the page before gave as next")
-        return cls(float(parts[1]), int(parts[2]), int(parts[3]))
-
-
 class Found(NamedTuple):
     position: Position
     source: Source
@@ -68,7 +51,10 @@ def search(
     database: Database, filters: Filters, newest_first: bool = False, beyond: Position | None = None
 ) -> Iterator[Found]:
     """A bad filter raises at once. A record that is too damaged to tell whether it matches is shown as `DAMAGED`."""
-    return _found(database, sources(database, filters.door), _wanted(database, filters), newest_first, beyond)
+    chosen, wanted = sources(database, filters.door), _wanted(database, filters)
+    if newest_first and len(chosen) == 1:
+        return _newest_first(database, chosen[0], wanted, beyond)
+    return _found(database, chosen, wanted, newest_first, beyond)
 
 
 def latest(database: Database, door: str | None, events: frozenset[str], looked_at: int) -> Iterator[Found]:
@@ -100,9 +86,7 @@ def _wanted(database: Database, filters: Filters) -> Wanted:
 
     def when(times: Array) -> Array:
         wanted: Array = (times >= start) & (times < end)
-        if in_hours:
-            wanted[wanted] = in_hours(times[wanted])
-        return wanted
+        return wanted & in_hours(times) if in_hours else wanted
 
     event = event_named(filters.event) if filters.event else None
     wanted = Wanted(
@@ -140,29 +124,24 @@ def _found(
     beyond: Position | None,
     looked_at: int | None = None,
 ) -> Iterator[Found]:
-    each = list(find(database, [source.log for source in chosen], wanted, looked_at))
-    times = np.concatenate([hits.times for hits in each])
-    places = np.concatenate([hits.places for hits in each])
-    undelivered = np.concatenate([hits.undelivered for hits in each])
-    keys = np.repeat([source.log.key for source in chosen], [len(hits.places) for hits in each])
-    order = np.argsort(times, kind="stable") if len(chosen) > 1 else np.arange(len(places))
-    if beyond:
-        ahead = np.less if newest_first else np.greater
-        left = ahead(places, beyond.place)
-        if len(chosen) > 1:
-            left = ahead(keys, beyond.log) | ((keys == beyond.log) & left)
-            left = ahead(times, beyond.time) | ((times == beyond.time) & left)
-        order = order[left[order]]
-    by_key = {source.log.key: source for source in chosen}
-    order, size = order[::-1] if newest_first else order, _FIRST_PAGE
-    while len(page := order[:size]):
-        order, size = order[size:], _PAGE
-        logs = keys[page]
-        records = {key: by_key[key].log.at(places[page][logs == key].tolist()) for key in set(logs.tolist())}
-        columns = (column[page].tolist() for column in (times, keys, places, undelivered))
-        for at, key, place, failed in zip(*columns, strict=True):
-            if (record := records[key].get(place)) and _is_theirs(record, wanted):
-                yield Found(Position(at, key, place), by_key[key], _as_undelivered(record) if failed else record)
+    logs = {source.log.key: source for source in chosen}
+    each = dict(zip(logs, find(database, [source.log for source in chosen], wanted, looked_at), strict=True))
+    for page in pages(each, newest_first, beyond):
+        places = defaultdict(list)
+        for position, _ in page:
+            places[position.log].append(position.place)
+        records = {key: logs[key].log.at(own) for key, own in places.items()}
+        for position, undelivered in page:
+            if (record := records[position.log].get(position.place)) and _is_theirs(record, wanted):
+                yield Found(position, logs[position.log], _as_undelivered(record) if undelivered else record)
+
+
+def _newest_first(database: Database, source: Source, wanted: Wanted, beyond: Position | None) -> Iterator[Found]:
+    """The end of a log often has all that is asked for, and is quick to read even before it has an index."""
+    for found in _found(database, [source], wanted, True, beyond, _LOOKED_AT_FIRST):
+        beyond = found.position
+        yield found
+    yield from _found(database, [source], wanted, True, beyond)
 
 
 def _is_theirs(record: Record, wanted: Wanted) -> bool:

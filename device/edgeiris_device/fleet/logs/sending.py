@@ -64,7 +64,9 @@ def batch_after(database: Database, member: Member, after: Entry | None, token: 
         holes += [(low, high, cause) for low, high in within(absent, runs)]
         absent = without(absent, runs)
     inherited = sender["inherited"]
-    return Batch(token=token, made=made, last=last, inherited=inherited, after=after, records=records, holes=holes)
+    return Batch.model_construct(
+        token=token, made=made, last=last, inherited=inherited, after=after, records=records, holes=holes
+    )
 
 
 def _entry(stored: Stored) -> Entry:

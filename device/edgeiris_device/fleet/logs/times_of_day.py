@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable
 from datetime import datetime, timezone, tzinfo
+from functools import cache
 
 import numpy as np
 
@@ -21,30 +22,35 @@ def times_of_day(text: str, zone: tzinfo | None) -> Callable[[Array], Array]:
     except ValueError:
         form = "write them as 08:00-18:00 or 22:00-06:00, with two different times"
         raise EdgeIrisError(f"cannot read the hours {text!r}; {form}") from None
-    shifts: dict[int, tuple[int, int, int]] = {}
+
+    @cache
+    def edges(day: int) -> list[int]:
+        """Where the hours begin and end within one day of UTC."""
+        found = []
+        for first, last, ahead in _stretches(day * _DAY, zone):
+            for midnight in range((day - 2) * _DAY - ahead, (day + 2) * _DAY - ahead, _DAY):
+                start, end = max(first, midnight + 60 * hours.start), min(last, midnight + 60 * hours.end)
+                found += [start, end] * (start < end)
+        return found
 
     def include(times: Array) -> Array:
-        seconds = np.clip(times, 0, LATEST - 2 * _DAY).astype(np.int64)
-        days = seconds // _DAY
-        starts = np.flatnonzero(np.diff(days, prepend=-1))
-        known, which = np.unique(days[starts], return_inverse=True)
-        shifts.update({day: _shifts(day * _DAY, zone) for day in known.tolist() if day not in shifts})
-        table = np.array([shifts[day] for day in known.tolist()], np.int64).reshape(-1, 3)[which]
-        change, before, after = (np.repeat(own, np.diff(starts, append=len(days))) for own in table.T)
-        since_start = (seconds + np.where(seconds < change, before, after) - 60 * hours.start) % _DAY
-        return np.asarray(since_start < 60 * (hours.end - hours.start))
+        days = np.floor(np.clip(times, 0, LATEST - 3 * _DAY) / _DAY)
+        present = {*days[:1].tolist(), *days[1:][days[1:] != days[:-1]].tolist()}
+        all_edges = np.array([edge for day in sorted(present) for edge in edges(int(day))], float)
+        return np.asarray(np.searchsorted(all_edges, times, side="right") & 1, bool)
 
     return include
 
 
-def _shifts(midnight: int, zone: tzinfo | None) -> tuple[int, int, int]:
-    """When the clocks change in this day of UTC, if they do, and the seconds that they are ahead before and after."""
+def _stretches(midnight: int, zone: tzinfo | None) -> list[tuple[int, int, int]]:
+    """A day of UTC, cut where the clocks change: each part's start and end, and the seconds that they are ahead."""
 
     def ahead(second: int) -> int:
         offset = datetime.fromtimestamp(second, timezone.utc).astimezone(zone).utcoffset()
         return int(offset.total_seconds()) if offset else 0
 
-    before, after = ahead(midnight), ahead(midnight + _DAY)
-    if before == after:
-        return midnight, before, after
-    return midnight + bisect_left(range(_DAY), True, key=lambda at: ahead(midnight + at) == after), before, after
+    end = midnight + _DAY
+    if (before := ahead(midnight)) == (after := ahead(end)):
+        return [(midnight, end, before)]
+    change = midnight + bisect_left(range(_DAY), True, key=lambda at: ahead(midnight + at) == after)
+    return [(midnight, change, before), (change, end, after)]

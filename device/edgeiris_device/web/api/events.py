@@ -13,8 +13,9 @@ from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.erasures import Erasures
 from edgeiris_device.access.events import DOOR_EVENTS, LIVE_EVENTS, TOPICS
 from edgeiris_device.fleet.logs.arrivals import cursor_now
+from edgeiris_device.fleet.logs.ordering import Position
 from edgeiris_device.fleet.logs.problems import LogProblem, acknowledge, problems_of
-from edgeiris_device.fleet.logs.search import Filters, Position, latest, search
+from edgeiris_device.fleet.logs.search import Filters, latest, search
 from edgeiris_device.fleet.logs.sources import ALL, sources, unheard_from
 from edgeiris_device.fleet.logs.telling import Teller
 from edgeiris_device.transfer import audit_export

@@ -18,7 +18,7 @@ def by_receipts(door, kiosk):
         _, receipt = opened(sender, Receipt, sealed(desk, receipt_for(kiosk.database, sender.id)))
         if not (batch := answer(door.database, sender, receipt)):
             return
-        assert take_batch(kiosk.database, *opened(desk, Batch, sealed(sender, batch)), fresh=True)
+        assert take_batch(kiosk.database, *opened(desk, Batch, sealed(sender, batch)), receipt)
     raise AssertionError("they never agree")
 
 

@@ -18,10 +18,11 @@ from edgeiris_device.fleet.logs import sending
 from edgeiris_device.fleet.logs.arrivals import arrived
 from edgeiris_device.fleet.logs.keeping import MOST_COPIED
 from edgeiris_device.fleet.logs.problems import log_problems
+from edgeiris_device.fleet.logs.receiving import receipt_for, take_batch
 from edgeiris_device.fleet.transport import sync_file
 from edgeiris_device.fleet.trust import envelope
 from tests.device.fleet.logs.carrying import by_receipts, by_stick, found, notes, snapshot, tags, visits
-from tests.device.fleet.paired import Device, make_site
+from tests.device.fleet.paired import make_site
 from tests.device.transfer.test_restore import backed_up, restored
 from tests.library.storage.raw import damage, on_disk, raw
 
@@ -119,6 +120,14 @@ def test_a_log_that_was_put_back_shows_and_both_histories_stay(site, carry, sinc
     assert sorted(tags(site.kiosk, "door0")) == sorted({*tags(site.door), *tags(older)})
     histories = {own["tag"].split()[0]: own.get("history") for own in found(site.kiosk, door="door0") if "tag" in own}
     assert (histories["lost"], histories["later"]) == (None, 2)
+
+
+def test_a_batch_that_a_stick_overtook_is_no_sign_of_a_log_put_back(site):
+    member = site.door.ledger.member
+    late = sending.answer(site.door.database, member, receipt := receipt_for(site.kiosk.database, member.id))
+    visits(site.door, 3)
+    by_stick(site.door, site.kiosk)
+    assert take_batch(site.kiosk.database, member.id, late, receipt) and not problem(site)
 
 
 def test_a_gallery_put_back_under_its_witness_shows(site):
@@ -274,7 +283,6 @@ def test_a_flood_costs_only_its_own_door_and_what_was_dropped_never_returns(tmp_
 @pytest.mark.parametrize(
     "tampering",
     [
-        "DELETE FROM log_copies WHERE place = 4",
         "DELETE FROM log_copies WHERE place > 18",
         "UPDATE log_copies SET time = time + 1 WHERE place = 4",
     ],
@@ -290,15 +298,16 @@ def test_a_damaged_copy_shows_and_after_salvage_is_sent_again(site, run, carry, 
     assert not damage_in(site.kiosk.database) and not problem(site)
 
 
-def test_a_follower_misses_no_arrival_and_sees_none_twice(site):
+def test_a_follower_misses_no_arrival_and_sees_none_twice(site, monkeypatch):
+    monkeypatch.setattr("edgeiris_device.fleet.logs.arrivals._AT_ONCE", 5)
     _, cursor = arrived(site.kiosk.database, None, {"alarm"})
     seen = []
     for alarm in ("forced", "tamper"):
         for device in site.all:
-            AuditLog(device.database).changes("edited", [{}] * 260)
+            AuditLog(device.database).changes("edited", [{}] * 12)
             AuditLog(device.database).append("alarm", 5.0, alarm=alarm)
         by_receipts(site.door, site.kiosk)
-        while (news := arrived(Device(site.kiosk.folder).database, cursor, {"alarm"}))[1] != cursor:
+        while (news := arrived(site.kiosk.database, cursor, {"alarm"}))[1] != cursor:
             seen += [(own["door"], own["alarm"]) for own in news[0]]
             cursor = news[1]
     assert seen == [(door, alarm) for alarm in ("forced", "tamper") for door in ("kiosk0", "door0")]

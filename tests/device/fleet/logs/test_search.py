@@ -21,7 +21,7 @@ from edgeiris_device.access.events import LABELS
 from edgeiris_device.cli import main
 from edgeiris_device.config.web import WebConfig
 from edgeiris_device.daemon.log_upkeep import upkeep
-from edgeiris_device.fleet.logs.search import past_entries
+from edgeiris_device.fleet.logs import ordering, search
 from edgeiris_device.web.app import build_app
 from tests.device.fleet.logs.carrying import by_receipts, found
 from tests.device.fleet.paired import Device, make_site, rules
@@ -36,6 +36,8 @@ NAMES = ("Ann Lee", "Zoë Lee", "=Bo")
 def small_blocks(monkeypatch):
     monkeypatch.setattr(audit_index, "_BLOCK", 16)
     monkeypatch.setattr(audit_index, "_LEAST", 3)
+    monkeypatch.setattr(ordering, "_FIRST_PAGE", 10)
+    monkeypatch.setattr(search, "_LOOKED_AT_FIRST", 70)
 
 
 @pytest.fixture
@@ -84,21 +86,18 @@ SEARCHES = [
 ]
 
 
-@pytest.mark.parametrize(
-    "index",
-    [
-        "SELECT 'as it was built'",
+def test_a_search_finds_just_what_happened_whatever_became_of_the_index(site):
+    for tampering in (
+        "SELECT 'nothing'",
         "DELETE FROM audit_index WHERE first % 32 = 0",
         "UPDATE audit_index SET sealed = (SELECT sealed FROM audit_index WHERE log = 1 AND first = 16)",
         "UPDATE audit_index SET last = last + 40 WHERE first = 32",
-    ],
-)
-def test_a_search_finds_just_what_happened_whatever_became_of_the_index(site, index):
-    list(upkeep(site.kiosk.database))
-    assert raw(site.kiosk.folder, "SELECT count(*) FROM audit_index")[0][0] > 16
-    raw(site.kiosk.folder, index)
-    for filters, wanted in SEARCHES:
-        assert decisions(site.kiosk, **filters) == sorted(own for own in site.truth if wanted(*own)) != [], filters
+    ):
+        list(upkeep(site.kiosk.database))
+        assert raw(site.kiosk.folder, "SELECT count(*) FROM audit_index")[0][0] > 16
+        raw(site.kiosk.folder, tampering)
+        for filters, wanted in SEARCHES:
+            assert decisions(site.kiosk, **filters) == sorted(own for own in site.truth if wanted(*own)) != [], filters
     assert found(site.kiosk, door="all", event="exit", decision="granted") == []
 
 
@@ -168,7 +167,7 @@ def test_entries_follow_a_merge_and_outlive_an_erasure_without_a_name(site):
     ann, zoe = (kiosk.people.named(name).id for name in NAMES[:2])
     Merges(kiosk.database).put(zoe, ann)
     entries = [own for own in site.truth if "Lee" in own[2] and own[3] == "granted"]
-    assert past_entries(kiosk.database, ann) == len(entries)
+    assert search.past_entries(kiosk.database, ann) == len(entries)
     assert [own[2] for own in decisions(kiosk, person="Ann Lee", decision="granted")] == ["Ann Lee"] * len(entries)
     AuditLog(kiosk.database).change("edited", person=ann, changed={"name": ["Ann Lee", "Ann Ng"], "card": [None, "9"]})
     kiosk.people.remove("Ann Lee")
