@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.database import Database
 from edgeiris.storage.fleet import schema
-from edgeiris.storage.fleet.changes import Changes
+from edgeiris.storage.fleet.changes import Authored, Changes
 from edgeiris.storage.people import People
 from edgeiris.storage.settings import RULES
 from edgeiris.system.files import folder_lock
@@ -114,7 +114,13 @@ def distrust(ledger: Ledger, authority_file: Path, device: str, since: float, un
     ledger.collect_all()
     records = Changes(ledger.database).by(device_id)
     settings = [own for own in held_edits(ledger.database, ledger.member) if own.author == device_id]
-    honoured = {record.id for record in records if record.received < since or record.kind in ("revoke", "erase")}
+
+    def stands(record: Authored) -> bool:
+        """A merge also gives one person another's past entries, so it is void, and only its erasure stays."""
+        merges = record.kind == "erase" and ledger.reconciler.state(record.subject).merged_into
+        return record.received < since or (record.kind in ("revoke", "erase") and not merges)
+
+    honoured = {record.id for record in records if stands(record)}
     void = [record.subject for record in records if record.id not in honoured and record.stamp > BASELINE]
     honoured |= {own.id for own in settings if own.received < since or own.edit.lockdown}
     doors = [own.edit.door for own in settings if own.id not in honoured and own.edit.groups is not None]

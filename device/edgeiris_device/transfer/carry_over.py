@@ -15,6 +15,7 @@ from edgeiris.storage.database import Database
 from edgeiris.storage.erasures import Erasures
 from edgeiris.storage.fleet.local_changes import LocalChanges
 from edgeiris.storage.fleet.schema import SITE
+from edgeiris.storage.merges import Merges
 from edgeiris.storage.people import DAMAGED, HELD, People, Person
 from edgeiris.storage.settings import RULES
 from edgeiris.storage.twins import Twins
@@ -113,6 +114,8 @@ class _Carrying:
             self._audit.append(event := record.pop("event"), record.pop("time"), **record)
             if event == "removed":
                 yield record["person"], record.get("eye")
+            elif event == "merged" and not self._site.fleet_role():
+                Merges(self._database).put(record["other"], record["person"])
         self._audit.skip_to((self._replaced.last_number() or 0) + 1)
 
     def _merge_records(self) -> None:

@@ -17,7 +17,7 @@ from edgeiris_device.fleet import leaving, pairing
 from edgeiris_device.fleet.doors import by_stick, edits, register
 from edgeiris_device.fleet.doors.known import known_doors
 from edgeiris_device.fleet.doors.revocations import doors_lacking
-from edgeiris_device.fleet.doors.settings import door_groups, rename_group, set_groups
+from edgeiris_device.fleet.doors.settings import rename_group, set_groups
 from edgeiris_device.fleet.doors.watch import Watch
 from edgeiris_device.fleet.transport import sync_file
 from tests.device.fleet.paired import Device, make_site, rules
@@ -77,7 +77,7 @@ def test_the_desk_gives_groups_that_the_file_only_narrows_and_no_old_file_brings
     assert "only a kiosk" in run(door, "doors", "groups", "door0", "cleaners", code=2)
     with running(door, own_groups=("staff", "cleaners")):
         door.stick_to(kiosk)
-    assert door_groups(kiosk.database) == {door.ledger.member.id: ("staff",), other.ledger.member.id: None}
+    assert [own.groups for own in known_doors(kiosk.ledger)] == [("staff",), None]
     rename_group(kiosk.database, "Pharmacy", "dispensary"), rename_group(kiosk.database, "staff", None)
     assert run(kiosk, "doors", "groups", "DOOR0")[0]["desk_groups"] == ["dispensary"]
     run(kiosk, "doors", "groups", "door0", "none"), kiosk.stick_to(door)

@@ -10,6 +10,7 @@ import pytest
 from edgeiris_device.config.fleet import invitation_bytes
 from edgeiris_device.config.terminal import read_config
 from edgeiris_device.daemon.control import ask
+from edgeiris_device.decision.groups import DESK_GROUPS
 from edgeiris_device.fleet import approval
 from edgeiris_device.fleet.replication.ledger import Ledger
 from edgeiris_device.fleet.transport import newcomer, reception
@@ -19,7 +20,7 @@ from edgeiris_device.fleet.trust.identity import Identity
 from edgeiris_device.fleet.trust.invitation import Invitation
 from edgeiris_device.fleet.trust.roster import JoinRequest
 from edgeiris_device.settings import ConfigError
-from tests.device.fleet.paired import Device, small_eye
+from tests.device.fleet.paired import Device, rules, small_eye
 from tests.device.fleet.rig import eventually
 
 
@@ -67,12 +68,17 @@ def test_a_daemon_asks_through_an_outage_and_starts_work_once_approved(fleet, ru
     assert eventually(lambda: (status := fleet.status(door)).templates == 1 and not status.joining)
     assert eventually(lambda: "pairing" not in fleet.status(door).faults) and door.refusal("ann") is None
     assert not run(kiosk, "fleet", "waiting")
+    assert run(kiosk, "doors", "groups", "North door")[0]["desk_groups"] == ["default"]
 
     (done,) = run(door, "fleet", "reset")
     assert eventually(lambda: (fleet.status(door).joining or "").replace("-", "") == done["code"])
     assert eventually(lambda: fleet.status(door).templates == 0 and fleet.status(kiosk).fleet.waiting)
     run(kiosk, "fleet", "distrust", done["former_name"], "--since", "now", *signed)
-    run(kiosk, "fleet", "approve", done["code"], "--name", "North door", *signed)
+    again = "fleet", "approve", done["code"], "--name", "North door", *signed, "--groups"
+    assert "no group 'staff'" in run(kiosk, *again, "staff", code=2)
+    kiosk.site.set_rules(rules(staff="always"))
+    run(kiosk, *again, "staff,default")
+    assert eventually(lambda: (door.database.setting(DESK_GROUPS) or {}).get("groups") == ["default", "staff"])
     assert eventually(lambda: fleet.status(door).templates == 1 and fleet.synced(door))
     assert eventually(lambda: set(fleet.status(door).faults) <= {"camera"}, 5)
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from edgeiris.storage.fleet.local_changes import LocalChanges
 from edgeiris.storage.fleet.restrictions import count_records
+from edgeiris_device.decision.groups import in_effect
 from edgeiris_device.fleet.doors import edits
 from edgeiris_device.fleet.doors.register import stored_doors
-from edgeiris_device.fleet.doors.settings import expected_groups
 from edgeiris_device.fleet.doors.state import own_restrictions
 from edgeiris_device.fleet.replication.ledger import Ledger
 
@@ -44,7 +44,7 @@ def known_doors(ledger: Ledger) -> list[KnownDoor]:
                 KnownDoor(
                     id=door,
                     name=member.name_of(door),
-                    groups=expected_groups(desk, state),
+                    groups=in_effect(desk, said.own_groups) if said and said.groups is not None else None,
                     desk_groups=tuple(desk["groups"]) if desk and desk["trusted"] else None,
                     own_groups=said.own_groups if said else None,
                     lockdown=bool(said and said.lockdowns.get("device")),

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 from edgeiris.storage.database import Database
-from edgeiris_device.access.rules import DEFAULT_GROUP, group_key
+from edgeiris_device.access.rules import group_key
 from edgeiris_device.access.site import Site
 from edgeiris_device.config.fleet import typed_code
-from edgeiris_device.decision.groups import DeskGroups, in_effect
 from edgeiris_device.fleet.doors import edits
 from edgeiris_device.fleet.doors.register import stored_doors
 from edgeiris_device.fleet.doors.state import State
@@ -35,11 +34,7 @@ def find_door(database: Database, name_or_code: str) -> str:
 
 def checked_groups(database: Database, groups: Sequence[str]) -> list[str]:
     """As the rules spell them. Raises for one that they lack."""
-    rules = Site(database).rules()
-    if unknown := rules.unknown(groups):
-        known = ", ".join(sorted({DEFAULT_GROUP, *rules.groups}))
-        raise FleetError(f"the rules have no group {unknown[0]!r}; they have {known}")
-    return sorted({rules.spelling(group) or group for group in groups})
+    return sorted(set(map(Site(database).rules().spelled, groups)))
 
 
 def set_groups(database: Database, door: str, groups: Sequence[str]) -> list[str]:
@@ -69,18 +64,3 @@ def retire_lockdown_orders(database: Database, member: Member, door: str, state:
     orders = [own.id for own in edits.lockdown_orders(edits.held_edits(database, member), door)]
     if member.role == "kiosk" and orders and not state.condition.holdings.lacks(orders):
         edits.write(database, member, door, lockdown=False)
-
-
-def door_groups(database: Database) -> dict[str, tuple[str, ...] | None]:
-    """What each door admits once it has the desk's settings, by id. None where the desk cannot know."""
-    if not Site(database).fleet_role():
-        return {}
-    member = Member.load(database)
-    held = edits.held_edits(database, member)
-    doors = stored_doors(database, member)
-    return {door: expected_groups(edits.desk_groups(held, door), state) for door, state in doors.items()}
-
-
-def expected_groups(desk: DeskGroups | None, state: State | None) -> tuple[str, ...] | None:
-    """None for a door that has not said what its own file names."""
-    return in_effect(desk, state.condition.own_groups) if state and state.condition.groups is not None else None
