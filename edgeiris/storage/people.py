@@ -113,14 +113,6 @@ class People:
         records = self._records("WHERE id IN (SELECT value FROM json_each(?))", json.dumps(list(person_ids)))
         return {key: details for key, _, details in records}
 
-    def search(self, text: str, start: int, most: int) -> tuple[list[Person], int]:
-        """A page of those with every word of `text` in their name, number, groups or card; and their count."""
-        words = folded(text).split()
-        found = sorted(
-            (folded(name), key) for key, name, details in self._records() if not words or _has(words, name, details)
-        )
-        return list(filter(None, (self.listed(key) for _, key in found[start : start + most]))), len(found)
-
     def matching(self, text: str) -> list[str]:
         """The ids of those with every word of `text` in their name."""
         words = folded(text).split()
@@ -349,8 +341,3 @@ def folded(text: str) -> str:
     if not text.isascii():
         text = "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
     return text.casefold()
-
-
-def _has(words: list[str], name: str, details: dict[str, Any]) -> bool:
-    text = " ".join([name, details.get(NUMBER) or "", details.get("card") or "", *(details.get("groups") or ())])
-    return all(map(folded(text).__contains__, words))

@@ -108,7 +108,8 @@ def check_columns(found: Columns) -> None:
     path, meanings = found.header.grid.path, found.meanings
     if not _names_people(set(meanings)):
         advice = "if that has another heading, add --column HEADING=name, or =first_name and =surname"
-        raise Unclear(f"{path}: no header row has a column for the name", advice, "columns")
+        cause = f"{path}: no column is known to hold the name, or the first name and the surname"
+        raise Unclear(cause, advice, "columns")
     if twice := [name for name in COLUMNS if meanings.count(name) > 1]:
         first, second, *_ = (own.heading for own in found.columns if own.meaning == twice[0])
         cause = f"{path}, line {found.header.line}: two columns give the {twice[0]}, {first!r} and {second!r}"

@@ -65,15 +65,17 @@ class Directory:
     def was_erased(self, item: Item) -> bool:
         return self._has_former and self._erasures.is_former(item.name, item.number)
 
+    def gave_up_name(self, item: Item, known: Person) -> bool:
+        """Whether the list may only have failed to catch up with a rename here."""
+        return self._has_former and not _is_called(known, name_key(item.name)) and self._erasures.is_former(item.name)
+
     def name_for(self, item: Item, known: Person | None) -> str:
         """Names are unique in the gallery, so a namesake's has their number added."""
         wanted = name_key(item.name)
         if known:
-            now = name_key(known.name)
-            # A name that was given up here is on the list only because the list has not caught up.
-            if now == wanted or now.startswith(f"{wanted} (") or self._erasures.is_former(item.name):
+            if _is_called(known, wanted):
                 return known.name
-            if known.eyes and _words(now).isdisjoint(_words(wanted)):
+            if known.eyes and _words(known.name).isdisjoint(_words(wanted)):
                 fix = "if this is the same person, rename them first"
                 raise EdgeIrisError(f"this employee number belongs to {known.name!r}, whose eyes are enrolled; {fix}")
         name = canonical(f"{item.name} ({item.number})") if wanted in self._taken and item.number else item.name
@@ -113,6 +115,11 @@ class Directory:
         why = "another card" if other_card else "a name that is not theirs alone"
         fix = "give them their own number on their page, or rename them if they are not on the list"
         raise EdgeIrisError(f"this may be {found[0].name!r}, who has no employee number yet and {why}; {fix}")
+
+
+def _is_called(person: Person, key: str) -> bool:
+    """With or without something that tells them from a namesake."""
+    return f"{name_key(person.name)} (".startswith(f"{key} (")
 
 
 def _words(name: str) -> set[str]:

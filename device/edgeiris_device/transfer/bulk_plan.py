@@ -176,7 +176,11 @@ class _Planner:
         ends = [step.changes.get(key, stored.get(key)) for key in ENDS]
         if not step.changes.keys().isdisjoint(ENDS) and self._ends_too_soon(*ends):
             raise EdgeIrisError("their last day would come before their first; correct one of them")
-        step.name = directory.name_for(item, known)
+        if known and "erased" not in self._give_back and directory.gave_up_name(item, known):
+            step.name = known.name
+            step.withheld["erased"] = f"they keep their name, as {item.name!r} was given up here"
+        else:
+            step.name = directory.name_for(item, known)
         step.id = known.id if known else directory.id_for(item)
 
 

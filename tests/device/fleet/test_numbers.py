@@ -5,6 +5,7 @@ import json
 import pytest
 
 from edgeiris import GalleryError
+from edgeiris.storage.indexes import index_names_and_numbers
 from edgeiris_device.fleet.trust import envelope
 from tests.device.fleet.paired import make_site
 
@@ -36,3 +37,12 @@ def test_a_number_belongs_to_one_person_whatever_its_leading_zeros(tmp_path):
     kiosk.enrol("Ann", number="0012")
     with pytest.raises(GalleryError, match="12 belongs to 'Ann'"):
         kiosk.enrol("Bo", number="12")
+
+
+def test_a_number_that_an_earlier_import_kept_on_one_kiosk_reaches_the_site(tmp_path):
+    kiosk, door = make_site(tmp_path).all
+    kiosk.enrol("Ann", employee_number="7")
+    kiosk.stick_to(door)
+    index_names_and_numbers(kiosk.database.sql, kiosk.database.vault)
+    kiosk.stick_to(door)
+    assert [person.details for person in door.people.with_number("7")] == [{"number": "7"}]

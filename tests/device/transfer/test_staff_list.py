@@ -89,7 +89,8 @@ def test_a_later_list_renames_and_restricts_and_gives_back_only_what_is_asked(de
     assert edit["changed"] == {"groups": [["nursing", "pharmacy"], ["nursing"]]}
     run(desk, later, give_back=["dates"])
     assert details(desk)["Ann Kim"]["valid_until"] == "2031-12-31" and desk.site.access("Sam Roe (2002)").suspended
-    assert run(desk, STAFF).steps[0].name == "Ann Kim"
+    assert "keep their name" in run(desk, STAFF).steps[0].withheld["erased"] and "Ann Kim" in desk.names()
+    assert run(desk, STAFF, give_back=["erased"]).steps[0].name == "Ann Lee"
 
 
 def test_somebody_erased_stays_erased_under_a_new_surname_and_a_namesake_is_welcome(desk):
@@ -157,7 +158,7 @@ def test_a_mapping_is_made_once(desk):
     run(desk, first, columns=said, date_order="dmy", statuses={"aktiv": "active"})
     run(desk, "Status;Nr;Nachname;Vorname;Ort;Bis\nAktiv;2;Poe;Bo;Ulm;03.04.2030")
     assert [own["valid_until"] for own in details(desk).values()] == ["2030-02-01", "2030-04-03"]
-    with pytest.raises(EdgeIrisError, match="no header row"):
+    with pytest.raises(EdgeIrisError, match="no column is known to hold the name"):
         run(desk, "Vorname;Nachname;Nr;Bis;Ort;Gesperrt\nCy;Poe;3;;;ja")
 
 
