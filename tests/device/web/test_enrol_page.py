@@ -51,7 +51,7 @@ def test_a_newcomer_is_guided_enrolled_and_greeted_and_a_duplicate_is_refused(vi
     visit.looks_right("enrol")
     page.evaluate("""() => {
         window.advised = new Set();
-        const note = () => advised.add(document.querySelector('.advice')?.textContent);
+        const note = () => document.querySelectorAll('.advice, .which').forEach((own) => advised.add(own.textContent));
         new MutationObserver(note).observe(document.body, { childList: true, subtree: true });
     }""")
     enrol(visit, "Demo Person")
@@ -68,6 +68,7 @@ def test_a_newcomer_is_guided_enrolled_and_greeted_and_a_duplicate_is_refused(vi
     visit.see("Demo Person is enrolled")
     visit.see("Stored: both eyes")
     assert {"Come closer", "Open your eye wide", "Good. Stay like that"} <= set(page.evaluate("[...advised]"))
+    assert {"Show both eyes", "Show both eyes again"} <= set(page.evaluate("[...advised]"))
     visit.looks_right("enrolled")
     visit.press("Their details", "link")
     visit.see("3 of the left eye, 3 of the right eye")
@@ -89,6 +90,7 @@ def test_a_newcomer_is_guided_enrolled_and_greeted_and_a_duplicate_is_refused(vi
     assert wait_until(lambda: not enrolling(visit), 10)
     enrol(visit, "Second Name")
     visit.see("already enrolled as the left eye of 'p-001'")
+    expect(page.locator(".outcome")).not_to_contain_text("erase")
     visit.looks_right("duplicate")
     leave_captures_unfinished(visit)
     visit.open("People")

@@ -22,7 +22,7 @@ const MEANINGS = {
 };
 const ENCODINGS = {
   "utf-8-sig": "UTF-8",
-  cp1252: "Windows, Western Europe and the Americas",
+  cp1252: "Windows, Western",
   cp1250: "Windows, Central Europe",
   cp1251: "Windows, Cyrillic",
   "utf-16": "Unicode text (UTF-16)",
@@ -41,7 +41,7 @@ const GIVING_BACK = {
   dates: "Give the longer dates that it has",
   card: "Give the new badges that it has",
   suspended: "Resume those whom it calls active",
-  erased: "Add again those who were erased or renamed",
+  erased: "Bring back people and names that were erased or given up",
 };
 
 const count = (number) => number.toLocaleString("en");
@@ -87,7 +87,7 @@ function totals({ counts }, applied) {
   return h("p.totals", {}, each.map(([status, words]) => badge(`${count(counts[status])} ${words[Number(applied)]}`, words[2])));
 }
 
-function columnsOf(changes, given, change, open) {
+function columnsOf(changes, given, change) {
   const cells = ({ heading, meaning, example }) => {
     const chosen = choice("", "meaning", MEANINGS, meaning ?? "");
     chosen.querySelector("select").ariaLabel = heading;
@@ -96,7 +96,7 @@ function columnsOf(changes, given, change, open) {
   };
   const unused = changes.columns.filter(({ meaning }) => meaning === "aside").map(({ heading }) => heading);
   const summary = `Columns${changes.remembered ? ", as last time" : ""}${unused.length ? `. Not used: ${unused.join(", ")}` : ""}`;
-  return h("details", { open }, h("summary", {}, summary), table(["Heading", "First row", "Holds"], changes.columns.map(cells)));
+  return h("details", { open: Boolean(changes.questions.columns) }, h("summary", {}, summary), table(["Heading", "First row", "Holds"], changes.columns.map(cells)));
 }
 
 // The answer to each stays on show, so that a slip can be undone.
@@ -178,7 +178,6 @@ export async function staffListPage() {
   function preview(changes, asked) {
     sheets = changes.questions.sheet ?? sheets;
     const planned = Object.keys(changes.counts).length > 0;
-    const open = Boolean(changes.questions.columns || body.querySelector("details")?.open);
     const doing = ["added", "updated", "suspended"].reduce((sum, status) => sum + (changes.counts[status] ?? 0), 0);
     const applying = changes.code && doing > 0 && button(`Apply to ${people(doing)}`, () => apply(asked, changes.code), "primary.apply");
     fill(
@@ -186,7 +185,7 @@ export async function staffListPage() {
       h("div.verdict", {}, h("div", {}, h("strong", {}, asked.file_name), planned && totals(changes, false)), applying),
       changes.problem && h("p.banner.warn", {}, sentence(changes.problem.replace(`${asked.file_name}: `, ""))),
       h("div.questions", {}, questionsOf(changes, asked, change, sheets)),
-      changes.columns.length > 0 && columnsOf(changes, asked, change, open),
+      changes.columns.length > 0 && columnsOf(changes, asked, change),
       planned && [optionsOf(changes, asked, change), rowsOf(changes, false)],
     );
   }
