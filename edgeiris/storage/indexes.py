@@ -81,7 +81,7 @@ class Names(Index):
 
 def index_names_and_numbers(sql: Connection, vault: Vault) -> None:
     """Part of the step to format 4. Before it, an import kept the number as `employee_number`, on one device."""
-    indexes = Names(sql, vault), Numbers(sql, vault)
+    indexes: list[Index] = [Names(sql, vault), Numbers(sql, vault)]
     for index in indexes:
         person = "person TEXT PRIMARY KEY REFERENCES people ON DELETE CASCADE"
         sql.execute(f"CREATE TABLE IF NOT EXISTS {index.table} ({person}, blind BLOB NOT NULL)")

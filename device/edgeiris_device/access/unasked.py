@@ -50,7 +50,7 @@ def limited(
     """The changes that may be made, and what holds in place of each limit that was asked to be looser."""
     changes, kept = {}, {}
     for field, value in wanted.items():
-        now = bool(stored.get(field) or stored.get(HELD)) if field == "suspended" else stored.get(field)
+        now: Any = bool(stored.get(field) or stored.get(HELD)) if field == "suspended" else stored.get(field)
         if value == now:
             continue
         free = field not in LIMITS or kind_of(field) in give_back

@@ -133,7 +133,8 @@ def _with_all_fields(change: Change) -> Change:
     if not (marks := [own for own in change.lifts if own.partition(":")[0] in _IN_LIFTS]):
         return change
     fields = change.fields | {key: value or None for key, _, value in (own.partition(":") for own in marks)}
-    return Change(**dict(change) | {"fields": fields, "lifts": tuple(own for own in change.lifts if own not in marks)})
+    lifts = tuple(own for own in change.lifts if own not in marks)
+    return Change.model_validate(dict(change) | {"fields": fields, "lifts": lifts})
 
 
 def _is_picture(picture: bytes) -> bool:
