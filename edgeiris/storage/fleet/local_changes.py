@@ -57,12 +57,11 @@ class LocalChanges:
                 recorded = json.loads(self._vault.open(f"recorded/{subject}", bytes.fromhex(mark)))
         return Pending(max(stamp for _, stamp in rows), eyes, insisted, marks != {_REVIEW}, recorded, _KNOWN in marks)
 
-    def keep_recorded(self, subject: str, limits: dict[str, Any]) -> None:
-        """Call it before an edit. Erasing an eye wipes its record, which may be the only one with these limits."""
-        self.keeping_recorded({subject: limits})()
-
     def keeping_recorded(self, limits: dict[str, dict[str, Any]]) -> Callable[[], None]:
-        """As `keep_recorded`, by subject. They are sealed now, and kept when the result is called."""
+        """Seals the limits of each subject, and keeps them when the result is called, which is before an edit.
+
+        Erasing an eye wipes its record, which may be the only one with these limits.
+        """
         statement = f"""INSERT INTO touched SELECT ?1, ?2, 0 WHERE EXISTS (SELECT 1 FROM changes WHERE subject = ?1)
             AND NOT EXISTS (SELECT 1 FROM touched WHERE subject = ?1 AND erased_eye LIKE '{_RECORDED}%')"""
         rows = [
