@@ -113,6 +113,10 @@ class People:
         records = self._records("WHERE id IN (SELECT value FROM json_each(?))", json.dumps(list(person_ids)))
         return {key: details for key, _, details in records}
 
+    def without_eyes(self) -> Iterator[Person]:
+        """Everybody, in no order and with their eyes left out, which is quicker than `all`."""
+        return (Person(key, name, {}, details) for key, name, details in self._records())
+
     def matching(self, text: str) -> list[str]:
         """The ids of those with every word of `text` in their name."""
         words = folded(text).split()

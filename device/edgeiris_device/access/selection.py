@@ -1,7 +1,7 @@
 """Find people by the words of their record, their group, their state and their last day."""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta, tzinfo
 from functools import cache
@@ -70,9 +70,22 @@ def standings(rules: Rules, zone: tzinfo | None, now: float) -> Callable[[Person
 
 def select(database: Database, wanted: Filter) -> list[Person]:
     """In the order of their names. Raises for a group that neither the rules nor anybody has."""
-    site = Site(database)
     with database.reading():
-        rules, zone, people = site.rules(), site.zone(), People(database).all()
+        return sorted(_fitting(database, People(database).all(), wanted), key=lambda person: folded(person.name))
+
+
+def select_page(database: Database, wanted: Filter, start: int, most: int) -> tuple[list[Person], int]:
+    """Some of what `select` gives, and how many there are in all."""
+    people = People(database)
+    with database.reading():
+        everybody = people.all() if wanted.state in ("active", "waiting") else people.without_eyes()
+        found = sorted((folded(person.name), person.id) for person in _fitting(database, everybody, wanted))
+        return list(filter(None, (people.listed(key) for _, key in found[start : start + most]))), len(found)
+
+
+def _fitting(database: Database, people: Iterable[Person], wanted: Filter) -> Iterable[Person]:
+    site = Site(database)
+    rules, zone = site.rules(), site.zone()
     if wanted.group is not None:
         key, key_of = group_key(wanted.group), cache(group_key)
         people = [person for person in people if key in map(key_of, groups_of(person))]
@@ -82,7 +95,7 @@ def select(database: Database, wanted: Filter) -> list[Person]:
         ids = set(wanted.ids)
         people = [person for person in people if person.id in ids]
     if words := folded(wanted.words).split():
-        people = [person for person in people if all(map(_searched_text(person).__contains__, words))]
+        people = (person for person in people if all(map(_searched_text(person).__contains__, words)))
     standing = standings(rules, zone, now := time.time())
     if wanted.state:
         people = [person for person in people if wanted.state in standing(person).states]
@@ -91,7 +104,7 @@ def select(database: Database, wanted: Filter) -> list[Person]:
     if wanted.expires_in is not None:
         day = datetime.fromtimestamp(now, zone).date() + timedelta(min(wanted.expires_in, MOST_DAYS))
         people = [own for own in people if _ends_by(standing(own), day) and "expired" not in standing(own).states]
-    return sorted(people, key=lambda person: folded(person.name))
+    return people
 
 
 def _ends_by(standing: Standing, day: date) -> bool:

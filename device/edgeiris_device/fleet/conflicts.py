@@ -61,7 +61,7 @@ def search_for_twins(database: Database, finder: Callable[[], "TwinFinder"], pro
 def conflicts(ledger: Ledger) -> Iterator[Conflict]:
     """It compares no eyes, and lists the pairs that were found as they arrived or by `search_for_twins`."""
     database = ledger.database
-    people = {person.id: person for person in People(database).all()}
+    people = {person.id: person for person in People(database).without_eyes()}
     yield from _same_eyes(database, people)
     yield from _same_values(database, people)
     yield from _same_names(database, people)
@@ -79,7 +79,7 @@ def conflicts(ledger: Ledger) -> Iterator[Conflict]:
 
 
 def settle_rules(ledger: Ledger, conflict_id: str, kiosk: str | None = None) -> Part:
-    """Take the version of the kiosk of this name or, with none, keep what holds. Every kiosk then drops the conflict."""
+    """Take the version of this kiosk or, with none, keep what holds. Every kiosk then drops the conflict."""
     ledger.require_kiosk()
     database, site = ledger.database, Site(ledger.database)
     with database.writing():

@@ -13,7 +13,7 @@ from edgeiris.storage.twins import Twins
 from edgeiris_device.access.dates import day_of
 from edgeiris_device.access.many import Plan, Wanted, change_many, plan_changes
 from edgeiris_device.access.rules import Access, Rules
-from edgeiris_device.access.selection import MOST_DAYS, Filter, State, select, standings
+from edgeiris_device.access.selection import MOST_DAYS, Filter, State, select_page, standings
 from edgeiris_device.access.site import Site
 from edgeiris_device.fleet.entry import Answer, read_time, would_enter
 from edgeiris_device.fleet.logs.search import past_entries
@@ -119,9 +119,8 @@ class Erasure(BaseModel):
 @router.get("")
 def search_people(caller: Operator, search: Annotated[Search, Query()]) -> PeoplePage:
     with caller.database() as database:
-        people = select(database, search.filter())
-        page = people[search.start : search.start + search.limit]
-        return PeoplePage(total=len(people), people=states_of(database, page))
+        people, total = select_page(database, search.filter(), search.start, search.limit)
+        return PeoplePage(total=total, people=states_of(database, people))
 
 
 @router.patch("")

@@ -13,7 +13,7 @@ export async function mergePair(...pair) {
   const { person, unproven, version } = await merge({ dry_run: true });
   const facts = {
     Groups: groupsOf(person),
-    Days: `${person.first_day ?? "no first day"} to ${person.last_day ?? "no last day"}`,
+    Days: [person.first_day && `from ${person.first_day}`, person.last_day && `until ${person.last_day}`].filter(Boolean).join(" ") || "no limit",
     Number: person.number ?? "none",
     Card: person.card ?? "none",
     Images: imagesOf(person),
