@@ -132,7 +132,6 @@ def test_two_kiosks_that_merge_in_opposite_directions_leave_one_person(twins):
     assert door.refusal(name) is None and door.refusal(name, ["vault"]) == "group"
 
 
-@pytest.mark.xfail(reason="distrust honours every erasure")
 def test_undoing_a_thiefs_merge_gives_nobody_else_the_past_entries(twins):
     safe, stolen, door = twins.all
     gone = safe.people.named("anne").id
