@@ -117,7 +117,8 @@ def _noting_gaps(
     copy: LogCopy, progress: Progress, batch: Batch, new: list[Entry]
 ) -> tuple[Progress, list[tuple[int, _Row]]]:
     """Each note comes with the number at which its gap begins, and has the time of the record that follows."""
-    gaps, notes = without(progress.gaps, runs_of(own[0] for own in new)), []
+    gaps = without(progress.gaps, runs_of(own[0] for own in new))
+    notes: list[tuple[int, _Row]] = []
     holes = list(progress.holes)
     for cause in get_args(Cause):
         own = [(low, high) for low, high, why in batch.holes if why == cause]

@@ -4,14 +4,18 @@ import json
 import shutil
 import time
 import zlib
+from contextlib import closing
 
 import pytest
 
 from edgeiris.errors import EdgeIrisError
 from edgeiris.storage.audit import AuditLog
 from edgeiris.storage.damage import damage_in
-from edgeiris_device.daemon.log_upkeep import upkeep
-from edgeiris_device.daemon.retention import EXPIRY
+from edgeiris.storage.database import Database
+from edgeiris_device.access.clock import Reading
+from edgeiris_device.config.terminal import AuditConfig
+from edgeiris_device.daemon.log_upkeep import LogUpkeep, upkeep
+from edgeiris_device.daemon.retention import EXPIRY, Retention
 from edgeiris_device.fleet import leaving, pairing
 from edgeiris_device.fleet.logs import by_stick as enclosed
 from edgeiris_device.fleet.logs import sending
@@ -23,6 +27,7 @@ from edgeiris_device.fleet.transport import sync_file
 from edgeiris_device.fleet.trust import envelope
 from tests.device.fleet.logs.carrying import by_receipts, by_stick, found, notes, snapshot, tags, visits
 from tests.device.fleet.paired import make_site
+from tests.device.fleet.rig import eventually
 from tests.device.transfer.test_restore import backed_up, restored
 from tests.library.storage.raw import damage, on_disk, raw
 
@@ -277,6 +282,17 @@ def test_a_flood_costs_only_its_own_door_and_what_was_dropped_never_returns(tmp_
         visits(door, 1, "new")
         by_stick(door, kiosk)
     assert tags(kiosk, "all") == ["new 0"] * 2 and not log_problems(kiosk.database) and not damage_in(kiosk.database)
+
+
+def test_the_daemons_thread_drops_copies_by_the_kiosks_own_retention(site):
+    for age in (40, 20):
+        visits(site.door, 2, f"{age} days", at=time.time() - age * 86400)
+    AuditLog(site.door.database).prune(None, 4)
+    by_receipts(site.door, site.kiosk)
+    Retention().apply(site.kiosk.database, Reading(time.time()), AuditConfig(keep_days=30, keep_records=5000))
+    with closing(LogUpkeep(lambda: Database(site.kiosk.folder))):
+        assert eventually(lambda: tags(site.kiosk, "door0") == ["20 days 0", "20 days 1"])
+    assert site.kiosk.database.setting(MOST_COPIED) == 5000
 
 
 @each_way
