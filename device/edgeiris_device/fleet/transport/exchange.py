@@ -9,6 +9,7 @@ from contextlib import suppress
 from itertools import islice
 
 from edgeiris.storage.fleet.changes import Listed
+from edgeiris.storage.fleet.schema import SITE
 from edgeiris_device.fleet.replication.change import Record
 from edgeiris_device.fleet.replication.ledger import Ledger
 from edgeiris_device.fleet.transport.broker import CHANGES, ECHO, EYES, NOTICE, ROSTER
@@ -20,6 +21,7 @@ from edgeiris_device.fleet.trust.roster import read_roster
 _log = logging.getLogger(__name__)
 _FETCHES = 8  # under way at once; few, so that a revocation waits behind little
 _UNCONFIRMED = 16  # messages that may await the broker's acknowledgement
+_MERGED_AT_ONCE = 100  # records between two looks at the connection
 _FETCH_SECONDS = 120.0
 _SURVEY_SECONDS = 3600.0
 _ECHO_SECONDS = 20.0
@@ -42,6 +44,11 @@ class Exchange:
     def behind(self) -> int:
         """Records that the broker is known to have and this device lacks."""
         return len(self._wanted) + len(self._fetching) + len(self._refused)
+
+    @property
+    def busy(self) -> bool:
+        """Whether `act` has more to merge."""
+        return self._surveyed and bool(self._arrived)
 
     @property
     def synced(self) -> bool:
@@ -75,14 +82,23 @@ class Exchange:
         if revision.roster > self._brokers_roster:
             self._brokers_roster = revision.roster
             self._connection.publish(f"{ROSTER}/{self._id}", self._ledger.member.signed_roster)
-        arrived = self._arrived
-        self._arrived = []
         self._fetch()
-        self._ledger.receive(arrived)
+        self._ledger.receive(self._most_urgent())
         if self._ledger.member.role == "kiosk":
             self._plan(revision.last_record)
             self._post()
         self._compared = True
+
+    def _most_urgent(self) -> list[Record]:
+        """A long list is merged a little at a time, so that the next revocation is heard, and goes before the rest.
+
+        Of the rest, the newest edits go first, and no enrolment before every edit: one may limit whom it enrols.
+        """
+        urgent = [own for own in self._arrived if own.change.kind in ("revoke", "erase")]
+        rest = [own for own in self._arrived if own.change.kind in ("edit", "enrol")]
+        rest.sort(key=lambda own: (own.change.kind == "enrol", own.change.subject != SITE, -own.change.stamp))
+        self._arrived = rest[_MERGED_AT_ONCE:]
+        return urgent + rest[:_MERGED_AT_ONCE]
 
     def _survey(self) -> None:
         """Ask for all that the broker retains. The echo of a token marks the end of it."""
@@ -144,7 +160,10 @@ class Exchange:
         for record_id in [key for key, since in self._fetching.items() if now - since > _FETCH_SECONDS]:
             self._end_fetch(record_id)
             self._wanted[record_id] = None
-        if ids := list(islice(self._wanted, _FETCHES - len(self._fetching))):
+        # Pictures are large, so they wait at the broker until what has come is merged.
+        if len(self._arrived) <= _MERGED_AT_ONCE and (
+            ids := list(islice(self._wanted, _FETCHES - len(self._fetching)))
+        ):
             for record_id in ids:
                 del self._wanted[record_id]
                 self._fetching[record_id] = now

@@ -155,7 +155,7 @@ class Sync:
         self._doors = Watch(ledger, self._config) if ledger.reconciler.is_kiosk else None
         pause, connect_at = _BACK_OFF[0], 0.0
         while not self._closing.is_set():
-            ledger.collect_all()
+            collected = ledger.collect()  # not all, or a revocation would wait to be sent until a long list is done
             self._watch(ledger)
             if self._config.broker and ledger.member.role and time.monotonic() >= connect_at:
                 started = time.monotonic()
@@ -172,7 +172,7 @@ class Sync:
                         self._doors.refresh(self._daemon_status(), self._problem)
                 pause = _BACK_OFF[0] if time.monotonic() - started > _BACK_OFF[1] else min(2 * pause, _BACK_OFF[1])
                 connect_at = time.monotonic() + pause
-            self._closing.wait(0.25)
+            self._closing.wait(0 if collected else 0.25)
 
     @contextmanager
     def _connected(self, member: Member, host: str) -> Iterator[Connection]:
@@ -202,7 +202,7 @@ class Sync:
                 collected = ledger.collect()
                 for link in links:
                     link.act()
-                for topic, payload in connection.step(0 if collected else _STEP_SECONDS[role]):
+                for topic, payload in connection.step(0 if collected or exchange.busy else _STEP_SECONDS[role]):
                     self._problem = ""
                     for link in links:
                         link.hear(topic, payload)
