@@ -61,7 +61,7 @@ def in_words(name: str, action: Action, answer: Answer) -> str:
         "unknown": f"{name} may or may not have been {undone}",
         "queued": f"{name} will lock down when the broker or a stick next reaches it, and has not confirmed it yet",
     }[answer.outcome]
-    return f"{text}: {answer.reason}" if answer.reason else text
+    return f"{text}: {answer.reason}" if answer.reason and answer.outcome != "queued" else text
 
 
 def carry_out(database: Database, action: Action, by: str) -> Answer:

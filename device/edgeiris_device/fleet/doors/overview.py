@@ -57,7 +57,7 @@ def _door(heard: DoorStatus, known: KnownDoor | None) -> Door:
 
 def _waiting(heard: DoorStatus, known: KnownDoor) -> Iterator[str]:
     if known.lockdown_waits:
-        yield "A lockdown waits for it. Until that arrives, it lets people in"
+        yield "A lockdown waits for it, and holds once the broker or a stick reaches it. Until then it lets people in"
     differs = heard.groups is None or {*map(group_key, heard.groups)} != {*map(group_key, known.groups or ())}
     if known.desk_groups is not None and differs:
         yield "It has not confirmed the groups that were set for it"

@@ -14,7 +14,7 @@ const LINKS = {
 };
 const UNITS = { day: 86400, hour: 3600, minute: 60, second: 1 };
 const MOST_NAMED = 3;
-const OUTCOME_MILLISECONDS = 10_000; // for which a command that was done or queued stays on show
+const OUTCOME_MILLISECONDS = 10_000; // for which a command that was done stays on show
 
 export const banner = (text, tone) => h(`p.banner.${tone}`, {}, sentence(text));
 export const tile = (label, value) => h("div.tile", {}, h("span", {}, label), h("strong", {}, value));
@@ -22,6 +22,7 @@ export const problemsOf = ({ alarms, faults }) => [
   ...alarms.map((alarm) => `Alarm: ${alarm.replaceAll("_", " ")}`),
   ...Object.entries(faults).map(([part, problem]) => `${sentence(part)}: ${problem}`),
 ];
+const byName = new Intl.Collator("en", { numeric: true }).compare;
 const inTrouble = (door) => problemsOf(door).length > 0;
 const some = (names) => names.slice(0, MOST_NAMED).join(", ") + (names.length > MOST_NAMED ? ` and ${names.length - MOST_NAMED} more` : "");
 const versionOf = (door) => door.version ?? (door.earlier_release ? "Old release" : null);
@@ -72,7 +73,11 @@ function summary({ doors, problem, lockdown }, revocations) {
   const names = (wanted) => some(doors.filter(wanted).map(({ name }) => name));
   const lacking = new Set(revocations.flatMap((own) => own.lacking));
   if (problem) return banner(problem, "bad");
-  if (doors.some(inTrouble)) return banner(`Needs attention: ${names(inTrouble)}`, "bad");
+  const troubled = doors.filter(inTrouble);
+  if (troubled.length) {
+    const links = troubled.slice(0, MOST_NAMED).map(({ id, name }, at) => [at > 0 && ", ", h("a", { href: `#doors/${id}` }, name)]);
+    return h("p.banner.bad", {}, "Needs attention: ", links, troubled.length > MOST_NAMED && ` and ${troubled.length - MOST_NAMED} more`);
+  }
   if (lockdown) return banner("The site is in lockdown", "bad");
   if (lacking.size) return banner(`A revocation is not confirmed by ${some([...lacking])}`, "warn");
   const unheard = (door) => door.is_door && !["online", "stick"].includes(door.link);
@@ -88,7 +93,8 @@ function siteView(site, revocations) {
   }
   function reachOf({ have, lacking }) {
     if (!lacking.length) return badge("Every door", "good");
-    return [badge(`${have.length} of ${have.length + lacking.length}`, "warn"), ` not confirmed by ${lacking.join(", ")}`];
+    if (!have.length) return badge("No door yet", "warn");
+    return [badge(`${have.length} of ${have.length + lacking.length}`, "warn"), ` not confirmed by ${lacking.toSorted(byName).join(", ")}`];
   }
   return [
     summary(site, revocations),
@@ -142,7 +148,7 @@ function controlsOf(door, report) {
   async function order(method, path, body) {
     report(["Asking the door…", "plain"]);
     const { outcome, text } = await call(method, `doors/${door.id}/${path}`, body).catch((error) => ({ text: error.message }));
-    report([text, { done: "good", queued: "warn" }[outcome] ?? "bad"]);
+    report(outcome === "queued" ? null : [text, outcome === "done" ? "good" : "bad"]); // the door's own banner says what waits
   }
   async function lockdown(on, label) {
     const later = door.link === "online" ? "" : " It is not in touch now, so this holds from when the broker or a stick next reaches it.";
@@ -172,7 +178,7 @@ export async function doorsPage(signal, id) {
   function report(latest) {
     outcome = latest;
     clearTimeout(timer);
-    if (["good", "warn"].includes(latest?.[1])) timer = setTimeout(() => report(null), OUTCOME_MILLISECONDS);
+    if (latest?.[1] === "good") timer = setTimeout(() => report(null), OUTCOME_MILLISECONDS);
     show();
   }
 
@@ -185,7 +191,7 @@ export async function doorsPage(signal, id) {
 
   async function refresh() {
     [site, revocations] = await Promise.all([call("GET", "doors"), call("GET", "revocations")]);
-    site.doors.sort((one, other) => one.name.localeCompare(other.name, "en", { numeric: true }));
+    site.doors.sort((one, other) => byName(one.name, other.name));
     show();
   }
 
