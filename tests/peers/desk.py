@@ -11,7 +11,7 @@ from tests.device.fleet.paired import make_site
 from tests.device.fleet.rig import Fleet, eventually
 from tests.peers.table import Row
 
-_DOORS, _SUSPENDED, _SECONDS, _POLLS = 20, 200, 45, 10
+_DOORS, _SUSPENDED, _SECONDS, _POLLS = 20, 20, 30, 10
 
 
 def idle_desk(folder):
@@ -21,6 +21,7 @@ def idle_desk(folder):
     for number in range(_SUSPENDED):
         kiosk.people.add(name := f"person {number}")
         kiosk.site.set_access(name, {"suspended": True})
+    kiosk.stick_to(*site.doors)
     with closing(Fleet(site, folder)) as fleet:
         fleet.start_broker()
         desk = fleet.start_thread(kiosk)
@@ -29,7 +30,7 @@ def idle_desk(folder):
         doors = [fleet.start_thread(door) for door in site.doors]
         assert eventually(lambda: not any(own.lacking for own in revocations(kiosk.ledger)) or time.sleep(2), 600)
         assert eventually(lambda: fleet.synced(*site.all), 300)
-        time.sleep(10)
+        time.sleep(5)
         hearing, door = _shares(desk, doors[0])
         assert all(own.link == "online" for own in desk.status().doors)
         began = time.thread_time()

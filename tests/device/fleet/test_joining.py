@@ -68,7 +68,7 @@ def test_a_daemon_asks_through_an_outage_and_starts_work_once_approved(fleet, ru
     assert eventually(lambda: (status := fleet.status(door)).templates == 1 and not status.joining)
     assert eventually(lambda: "pairing" not in fleet.status(door).faults) and door.refusal("ann") is None
     assert not run(kiosk, "fleet", "waiting")
-    assert run(kiosk, "doors", "groups", "North door")[0]["desk_groups"] == ["default"]
+    assert run(kiosk, "doors", "groups", "North door")[0]["desk_groups"] is None  # its file names them
 
     (done,) = run(door, "fleet", "reset")
     assert eventually(lambda: (fleet.status(door).joining or "").replace("-", "") == done["code"])
@@ -102,6 +102,8 @@ def test_ten_terminals_join_from_one_file_at_once(fleet, tmp_path):
         list(pool.map(lambda own: approve(fleet, own, own.code), waiting(fleet)))
     assert eventually(lambda: fleet.synced(*doors) and all(door.site.lockdown() for door in doors))
     assert not waiting(fleet) and len(kiosk.ledger.member.roster.devices) == 11
+    given = {"groups": ["default"], "trusted": True}
+    assert eventually(lambda: all(door.database.setting(DESK_GROUPS) == given for door in doors))
     assert not any(fleet.status(each).faults for each in (kiosk, *doors))
 
 
