@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 def printable(text: object) -> str:
     """One line that cannot move a cursor or forge another line."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))
+    if (line := str(text)).isprintable():
+        return line
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in line)
 
 
 class PrintableLog(logging.Formatter):

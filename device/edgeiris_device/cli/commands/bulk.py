@@ -30,7 +30,7 @@ def bulk(options: Namespace) -> int:
     choices = Choices(KINDS if options.give_back else options.allow, options.suspend_missing, options.leavers)
     with ExitStack() as stack:
         stack.callback(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(100_000)  # a long list is many objects and no garbage, and looking for some takes a fifth longer
+        gc.set_threshold(100_000)  # a long list is many objects, and none of them garbage
         database, columns, listed = _read(options, stack)
         has_images = not options.dry_run and any(item.has_images for items in listed for item in items)
         gallery = stack.enter_context(open_gallery(options)) if has_images else None
