@@ -13,6 +13,7 @@ from edgeiris_device.access.site import FLEET_ROLE, HARDWARE, RESTORED, Site
 from edgeiris_device.fleet.approval import RECEPTION, REFUSED, USUAL_GROUPS
 from edgeiris_device.fleet.conflicts import conflicts
 from edgeiris_device.fleet.doors.register import forget_doors
+from edgeiris_device.fleet.replication.change import SHARED_SETTINGS
 from edgeiris_device.fleet.replication.ledger import CONTACT, Ledger
 from edgeiris_device.fleet.trust.identity import FleetError
 from edgeiris_device.fleet.trust.member import Member, own_identity
@@ -75,5 +76,5 @@ def _leave(database: Database) -> None:
         people.drop(person.id)
     Member.forget(database)
     forget_doors(database)
-    for setting in (*schema.SITE_SETTINGS, FLEET_ROLE, RESTORED, HARDWARE, CONTACT, RECEPTION, REFUSED, USUAL_GROUPS):
+    for setting in (*SHARED_SETTINGS, FLEET_ROLE, RESTORED, HARDWARE, CONTACT, RECEPTION, REFUSED, USUAL_GROUPS):
         database.set_setting(setting, setting.default)
