@@ -1,4 +1,4 @@
-"""docs/site.md, followed from top to bottom. Only places, ports and hardware are stood in for."""
+"""docs/site.md, followed from top to bottom. Places, ports, hardware and the capture of eyes are stood in for."""
 
 import csv
 import io
@@ -12,17 +12,15 @@ from pathlib import Path
 import pytest
 
 from edgeiris.bundle.home import Home
-from edgeiris_device.daemon.control import ask
 from edgeiris_device.daemon.loop import Daemon
 from edgeiris_device.hardware.cameras.frames import Mounting
 from edgeiris_device.hardware.cameras.replay import Replay
-from edgeiris_device.simulation.demo.actors import FPS, Actors
-from edgeiris_device.simulation.demo.people import corridor, walk_up
+from edgeiris_device.simulation.demo.actors import FPS
+from edgeiris_device.simulation.demo.people import corridor, portrait
 from edgeiris_device.simulation.virtual_relay import VirtualRelay
 from tests.device.fleet.rig import MOSQUITTO, Mosquitto, eventually, free_port
 
 PAGE = (Path(__file__).parents[3] / "docs/site.md").read_text()
-NEWCOMER = 100  # the first drawn person whom the demo's actors bring to be enrolled
 
 
 def blocks(kind):
@@ -32,13 +30,13 @@ def blocks(kind):
 def in_view(visitors):
     empty = corridor()
     for number in range(10**9):
-        for frame in walk_up(visitors.pop()) if visitors else [empty]:
+        for frame in [portrait(visitors.pop(), 1)] * 4 if visitors else [empty]:
             (frame := frame.copy())[0, :4] = list(number.to_bytes(4, "little"))
             yield frame
 
 
 @pytest.mark.skipif(not MOSQUITTO, reason="needs Mosquitto")
-def test_the_pages_commands_lead_to_its_report(cli, home, tmp_path, monkeypatch):
+def test_the_pages_commands_lead_to_its_report(cli, home, saved, tmp_path, monkeypatch):
     port, stick, visitors, daemons, code = free_port(), tmp_path / "media/sdb1", [], {}, ""
     monkeypatch.setattr("sys.stdin", io.StringIO("green lamp at noon\n"))
     monkeypatch.setattr("edgeiris_device.daemon.routine._RETRY_SECONDS", 0.2)
@@ -61,15 +59,8 @@ def test_the_pages_commands_lead_to_its_report(cli, home, tmp_path, monkeypatch)
         stack.callback(thread.join)
         stack.callback(daemons[name].stop)
 
-    def enrol_sam():
-        mine = {"owner": "me"}
-        mine["id"] = ask(home, "enrol", "test", **mine, name="Sam Roe", details={}, existing=True)["id"]
-        assert eventually(lambda: ask(home, "enrolment", **mine)["stage"] == "confirm", 120)
-        ask(home, "confirm", "test", **mine)
-
     with ExitStack() as stack:
-        actors = Actors(lambda: daemons["kiosk"].status().enrolment, turn=1000)
-        switch_on("kiosk", home, kiosk_config.replace("[web]", "[web]\nport = 0"), iter(actors))
+        switch_on("kiosk", home, kiosk_config.replace("[web]", "[web]\nport = 0"), in_view([]))
         assert eventually(lambda: daemons["kiosk"].status().backend)
         said = {}
         for line in "".join(blocks("sh")).splitlines():
@@ -92,9 +83,9 @@ def test_the_pages_commands_lead_to_its_report(cli, home, tmp_path, monkeypatch)
                 if words == ["doors"]:
                     assert eventually(lambda: cli("doors")[0] == 0 and "online" in cli("doors")[1], 120)
                 if saved_as:
-                    enrol_sam()
+                    assert cli("enroll", "Sam Roe", saved("sam.png", portrait(1, 0)))[0] == 0
                     assert eventually(lambda: daemons["door"].status().templates, 120)
-                    visitors.append(NEWCOMER)
+                    visitors.append(1)
                     assert eventually(lambda words=words: "Sam Roe" in cli(*words)[1], 120)
                 status, said[words[0]], complaint = cli(*words)
                 assert status == (words[0] == "why"), complaint
