@@ -91,6 +91,6 @@ def test_the_pages_commands_lead_to_its_report(cli, home, saved, tmp_path, monke
                 assert status == (words[0] == "why"), complaint
         assert eventually(lambda: list(stick.glob("edgeiris-backups/*.backup")), 120)
     assert relay.openings == 1
-    assert "Kim Poe" in said["list"] and "group" in said["why"]
+    assert "Kim Poe" in said["list"] and "no eye" in said["why"]
     (entry,) = csv.DictReader(io.StringIO(said["audit"].lstrip("\ufeff")))
     assert (entry["name"], entry["door"], entry["zone"]) == ("Sam Roe", "Pharmacy", "Europe/London")
