@@ -113,7 +113,7 @@ class Board:
 
     def pull_stick(self):
         self.monitor("device_del", id="stick")
-        until(lambda: all(disk["device"] != "stick" for disk in self.monitor("query-block")), 30)
+        until(lambda: all(disk["device"] != "stick" for disk in self.monitor("query-block")))
 
     def monitor(self, command, **arguments):
         with socket.socket(socket.AF_UNIX) as link:

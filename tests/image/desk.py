@@ -45,6 +45,9 @@ class Desk:
         """What the command prints, as objects."""
         return [json.loads(line) for line in run(*self._command(*arguments), "--json").splitlines()]
 
+    def agrees(self, *arguments):
+        return subprocess.run(self._command(*arguments)).returncode == 0
+
     def invitation(self, door_config):
         (self.folder / "door.toml").write_text(door_config)
         file = self.folder / "edgeiris.toml"

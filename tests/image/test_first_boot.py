@@ -63,8 +63,8 @@ def test_it_shows_its_code_and_joins_once_that_is_approved(terminal, desk):
     code = until(lambda: re.search(r"with the code ([\w-]+)", terminal.console()))[1]
     until(lambda: code in note_on_stick(terminal))
     terminal.pull_stick()
-    until(lambda: desk("fleet", "waiting"))
-    desk("fleet", "approve", code, "--name", "North door", *desk.authority)
+    # The kiosk forgets a terminal that has not asked for a minute, which is a few seconds by a slow board's clock.
+    until(lambda: desk.agrees("fleet", "approve", code, "--name", "North door", *desk.authority), pause=5)
     status = terminal.wait_for(lambda status: status["templates"] and status["fleet"]["up_to_date"])
     assert set(status["faults"]) == {"camera", "relay"}
 
