@@ -9,6 +9,7 @@ from hypothesis import settings
 import edgeiris
 from edgeiris import synthetic
 from edgeiris_device.cli import main
+from edgeiris_device.cli.arguments import build_parser
 
 pytest_plugins = ["tests.standins.fixtures"]
 
@@ -67,9 +68,15 @@ def saved(tmp_path):
     return save
 
 
+@pytest.fixture(scope="session")
+def parser():
+    return build_parser()
+
+
 @pytest.fixture
-def cli(capsys):
+def cli(capsys, monkeypatch, parser):
     """cli(*arguments): the exit code, stdout and stderr of `edgeiris`."""
+    monkeypatch.setattr("edgeiris_device.cli.arguments.build_parser", lambda: parser)
 
     def run(*arguments):
         capsys.readouterr()

@@ -36,6 +36,8 @@ def test_the_27_layers_have_the_papers_feature_lengths():
 def test_every_table_and_figure_is_written(manifest, tmp_path, monkeypatch):
     for module in (paper_strips, paper_measures, "edgeiris_export.reproduce.paper_training"):
         monkeypatch.setattr(f"{getattr(module, '__name__', module)}.IMAGES", 3)
+    for name in ("_GENUINE", "_IMPOSTORS"):
+        monkeypatch.setattr(f"edgeiris_export.reproduce.paper_training.{name}", 2)
     monkeypatch.setattr(hybrid_map, "_IMAGES", 3)
     monkeypatch.setattr(hybrid_map, "_EYES", 4)
     small = {"TRAINING": 3, "TUNING_V1": 2, "TUNING_THOUSAND": 2, "ABLATION": (2, 3), "ENROLLED": (1, 2)}

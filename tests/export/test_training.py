@@ -109,6 +109,10 @@ def short_training(recognizer, monkeypatch):
     monkeypatch.setattr(pipeline, "with_networks", with_networks)
     for name, count in {"_EYES": 6, "_SHOTS": 2, "_HELD_OUT_DOORS": 1, "_HELD_OUT_EYES": 12}.items():
         monkeypatch.setattr(pipeline, name, count)
+    for name in ("locator.train._BATCH", "pair.train._HALF", "encoder.train._EYES"):
+        monkeypatch.setattr(f"edgeiris_export.{name}", 3)
+    monkeypatch.setattr(encoder_training, "_EACH", 2)
+    monkeypatch.setattr("edgeiris_export.locator.train._DRAWN_EYES", 500)
 
 
 def test_with_no_manifest_the_seed_alone_makes_a_bundle(short_training, tmp_path, picture):

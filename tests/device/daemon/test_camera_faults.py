@@ -79,7 +79,9 @@ def test_a_blurring_lens_is_a_fault_that_keeps_no_sharp_eye_out(running, lens, c
         assert wait_until(lambda: not door.faults(), 5)
 
 
-def test_an_upside_down_camera_enrols_nobody_until_it_is_turned_over(running, lens, home, gallery):
+def test_an_upside_down_camera_enrols_nobody_until_it_is_turned_over(running, lens, home, gallery, monkeypatch):
+    monkeypatch.setattr("edgeiris_device.kiosk.session._PATIENCE_SECONDS", 0.5)  # the drawn eye follows no advice
+
     def enrolment():
         started = ask(home, "enrol", "test", owner="me", name="bob", details={}, existing=False)
         mine = {"owner": "me", "id": started["id"]}

@@ -18,7 +18,8 @@ def variant(bundle, name):
 
 
 @pytest.fixture
-def site(gallery, home, picture):
+def site(gallery, home, picture, monkeypatch):
+    monkeypatch.setattr("edgeiris.strangers.broken_promise", lambda _: None)  # test_strangers.py tries the networks
     for eye in (1, 2, 3):
         gallery.enroll(f"p{eye}", [picture(eye, 0), picture(eye, 1)], "left")
     return Home(home)
