@@ -6,15 +6,22 @@ from pathlib import Path
 
 import pytest
 
+from tests.image.board import run
 from tests.image.terminal import DOOR, Terminal
 
-BUILT = Path(__file__).parents[2] / "build/image"
+PROJECT = Path(__file__).parents[2]
+BUILT = PROJECT / "build/image"
 IMAGE = BUILT / "test.img"
 KEY = BUILT / "test-key"  # it signs releases, and logs in
 
 
 def door_config(open_seconds=1):
     return DOOR.format(key=KEY.with_suffix(".pub").read_text().strip(), open_seconds=open_seconds)
+
+
+def copy_project(folder):
+    folder.mkdir()
+    run("sh", "-c", 'git ls-files -z | xargs -0 cp --parents -t "$0"', folder, cwd=PROJECT)
 
 
 @pytest.fixture(scope="module")

@@ -1,17 +1,16 @@
 """The board as a Jetson has it: Python 3.10 with ONNX Runtime 1.23, and half of its cores offline."""
 
-import os
 import re
 import shutil
 
 import pytest
 
 from tests.image.board import run, until
-from tests.image.conftest import BUILT, door_config
+from tests.image.conftest import BUILT, copy_project, door_config
 from tests.image.terminal import GRANTED
 
-PROJECT = BUILT.parents[1]
-LIBRARY_TESTS = os.environ.get("LIBRARY_TESTS", "tests/library")
+# Those that depend on the kernel, its cores or NEON. test_library.py runs them all, with no board.
+LIBRARY_TESTS = "tests/library/matching/test_screening.py tests/library/runners/test_offline_cores.py"
 AS_A_JETSON = """set -e
 mount /dev/vdb /mnt
 for core in 1 2; do echo 0 >/sys/devices/system/cpu/cpu$core/online; done
@@ -29,8 +28,7 @@ PYTHON = "cd /mnt/project; PYTHONPATH=/mnt/packages HOME=/mnt python3"
 def jetson(flash, tmp_path_factory):
     folder = tmp_path_factory.mktemp("python310")
     shutil.copytree(BUILT / "python3.10", folder / "disk", symlinks=True)
-    (folder / "disk/project").mkdir()
-    run("sh", "-c", f"git ls-files -z | xargs -0 cp --parents -t {folder}/disk/project", cwd=PROJECT)
+    copy_project(folder / "disk/project")
     run("mke2fs", "-t", "ext4", "-d", folder / "disk", folder / "disk.ext4", "4G")
     shutil.rmtree(folder / "disk")
     terminal = flash(
@@ -64,11 +62,11 @@ def test_outside_the_service_the_library_names_the_offline_cores_where_onnx_runt
     assert "offline" in done.stderr.decode().splitlines()[-1]
 
 
-def test_the_librarys_tests_pass_on_the_neon_kernels(jetson):
+def test_screening_passes_on_the_neon_kernels(jetson):
     jetson.unplug("camera")
     jetson.shell("systemctl stop edgeiris")
     assert "'neon': True" in jetson.shell(f"{PYTHON} -c 'import numkong; print(numkong.get_capabilities())'")
     bind = "mount --bind /run/edgeiris-cores /sys/devices/system/cpu/present"
     tests = f"{PYTHON} -m pytest -q --basetemp /mnt/tmp {LIBRARY_TESTS}"
-    print(report := jetson.shell(f"unshare --mount sh -c '{bind}; {tests}' >/mnt/log; cat /mnt/log", seconds=86400))
+    print(report := jetson.shell(f"unshare --mount sh -c '{bind}; {tests}' >/mnt/log; cat /mnt/log", seconds=3600))
     assert re.search(r"^\d+ passed", report.splitlines()[-1])
