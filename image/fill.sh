@@ -10,8 +10,8 @@ lay() {
     tar -C "$here/files/$1" -c . | tar -C "$root" -x --no-same-owner --no-same-permissions --no-overwrite-dir --keep-directory-symlink
 }
 
-if [ -n "${SCREEN-}" ] && ! { [ -x "$root/usr/bin/cage" ] && [ -x "$root/usr/bin/chromium" ]; }; then
-    echo "$root: the screen needs the packages cage and chromium; install them there first" >&2
+if [ -n "${SCREEN-}" ] && ! { [ -x "$root/usr/bin/cage" ] && [ -x "$root/usr/bin/chromium" ] && [ -x "$root/usr/bin/pkaction" ]; }; then
+    echo "$root: the screen needs the packages cage, chromium and polkitd; install them there first" >&2
     exit 1
 fi
 configured=$(find "$root/etc/edgeiris" -name door.toml 2>/dev/null || true)
