@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from edgeiris.errors import EdgeIrisError
 from edgeiris_device.daemon.control import ask
+from tests.device.fleet.rig import free_port
 
 FIRMWARE = "/usr/share/qemu-efi-aarch64/QEMU_EFI.fd"
 MACHINE = "virt,acpi=off"  # the GPIO chip is in the device tree alone
@@ -26,11 +27,6 @@ def until(condition, seconds=900, pause=1.0):
         assert time.monotonic() < deadline, f"still false after {seconds} s"
         time.sleep(pause)
     return result
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def run(*command, **options):

@@ -1,12 +1,11 @@
 """The rest of a site, on this machine: a kiosk's daemon and a real Mosquitto."""
 
 import json
-import os
 import subprocess
 import sys
 
-from tests.device.fleet.rig import MOSQUITTO
-from tests.image.board import BROKER, free_port, run
+from tests.device.fleet.rig import Mosquitto, free_port
+from tests.image.board import BROKER, run
 
 BROKER_NAME = "broker.test"
 KIOSK = """
@@ -30,14 +29,11 @@ class Desk:
         self("fleet", "init", "--name", "Front desk", *self.authority)
         hosts = "--host", BROKER, "--host", BROKER_NAME, "--host", "127.0.0.1"
         self("fleet", "broker", folder / "broker", *hosts, "--port", self.port, *self.authority)
-        self._config = folder / "broker/mosquitto.conf"
-        own_user = "user root\n" * (os.geteuid() == 0)  # or it becomes a user who cannot read this folder
-        self._config.write_text(
-            own_user + self._config.read_text().replace(f"{self.port}\n", f"{self.port} 127.0.0.1\n")
-        )
+        self.broker = Mosquitto(folder / "broker", self.port)
+        self.broker.confine()
         (folder / "kiosk.toml").write_text(KIOSK.format(port=self.port))
         self._log = (folder / "desk.log").open("a")
-        self.start_broker()
+        self.broker.start()
         command = self._command("run", "--config", folder / "kiosk.toml")
         self._daemon = subprocess.Popen(command, stdout=self._log, stderr=self._log)
 
@@ -55,17 +51,10 @@ class Desk:
         self("fleet", "invite", file, *where, "--config", self.folder / "door.toml", *self.authority)
         return file
 
-    def start_broker(self):
-        self._broker = subprocess.Popen([MOSQUITTO, "-c", self._config], stderr=self._log)
-
-    def stop_broker(self):
-        self._broker.terminate()
-        self._broker.wait()
-
     def close(self):
         self._daemon.terminate()
         self._daemon.wait()
-        self.stop_broker()
+        self.broker.stop()
         self._log.close()
 
     def _command(self, *arguments):

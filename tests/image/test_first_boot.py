@@ -158,13 +158,13 @@ def test_three_power_cuts_in_sync_lose_no_change_that_had_arrived_and_the_rest_f
             finally:
                 stop.set()
                 changing.join()
-        desk.stop_broker()  # or it would make good whatever was lost
+        desk.broker.stop()  # or it would make good whatever was lost
         terminal.boot_locked()
         now = held()
         assert arrived != before
         assert now.keys() >= arrived.keys()
         assert all(now[name] for name, suspended in arrived.items() if suspended)
-        desk.start_broker()
+        desk.broker.start()
     everybody = {own["person"]: own.get("suspended", False) for own in desk("list")}
     until(lambda: held() == everybody)
     assert terminal.visit(100) == GRANTED

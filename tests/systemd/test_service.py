@@ -111,7 +111,7 @@ def test_a_filled_root_waits_for_its_setup_file_and_keeps_a_config_that_it_has(i
     (image / "boot/firmware").mkdir(parents=True)
     (tmp_path / "my setup").write_text("# the site's")
     fill = FOLDER.parent / "image/fill.sh", image, image.parent / "wheels"
-    assert "cage and chromium" in run("env", "SCREEN=1", *fill).stderr
+    assert "cage, chromium and polkitd" in run("env", "SCREEN=1", *fill).stderr
     done = run("env", f"SETUP={tmp_path}/my setup", f"PYTHON={sys.executable}", *fill)
     assert done.returncode == 0, done.stderr
     assert (image / "boot/firmware/edgeiris.toml").read_text() == "# the site's"

@@ -86,6 +86,7 @@ def would_enter(
             rivals = tuple(twin.other_id for twin in twins if twin.side == side)
             reasons.append(judge(Verdict(None, 1, Evidence(0.0, person.id, side), 0.0, rivals), now)[1])
         reason = Reason.DAMAGED if DAMAGED in person.details else None if None in reasons else reasons[0]
+        admitted: bool | None
         if reason:
             admitted, text = False, f"no, as {_why(reason, person, own, rules, site)}"
         else:

@@ -82,6 +82,11 @@ def test_the_demo_serves_its_pages_and_touches_no_home_or_key_that_is_named(brow
             visit = browse(said["url"])
             visit.go("people", said["name"], said["password"])
             visit.see("p-001")
+            visit.open("Doors")
+            for door in ("Main entrance", "Pharmacy", "Stores"):
+                visit.see(door)
+            visit.open("Events")
+            expect(visit.page.get_by_role("table")).to_contain_text("Main entrance")
         finally:
             demo.terminate()
             demo.communicate(timeout=60)
