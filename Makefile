@@ -10,14 +10,14 @@ export SETUP SIGNER SCREEN PYTHON
 # Bytecode is made as modules are first imported, and the tests start hundreds of processes.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint bench image fill test-image
+.PHONY: demo test test-all lint bench image fill test-image
 
 demo: .venv/.base
 	$(BIN)/edgeiris demo
 
 # One worker more than CI has cores, as many tests wait on real time.
-test: .venv/.dev
-	$(BIN)/pytest -q --numprocesses 3 --dist worksteal
+test test-all: .venv/.dev
+	$(BIN)/pytest -q --numprocesses 3 --dist worksteal $(if $(filter test,$@),-m 'not slow')
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -108,6 +108,10 @@ class People:
         """Several only where kiosks that were out of touch each gave it to somebody."""
         return list(filter(None, map(self.listed, self._numbers.holders(canonical_number(number)))))
 
+    def sharing(self, key: str) -> list[list[str]]:
+        """The ids of each set of people who have one card, one number or, but for its case, one name."""
+        return {"card": self._cards, NUMBER: self._numbers, "name": self._names}[key].shared()
+
     def details_of(self, person_ids: Collection[str]) -> dict[str, dict[str, Any]]:
         """By id, for those who are still enrolled."""
         records = self._records("WHERE id IN (SELECT value FROM json_each(?))", json.dumps(list(person_ids)))

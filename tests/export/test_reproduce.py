@@ -33,6 +33,7 @@ def test_the_27_layers_have_the_papers_feature_lengths():
     assert paper_measures.discarding_accuracy(layers[18][2], 0.5).tolist() == [1] * 7
 
 
+@pytest.mark.slow
 def test_every_table_and_figure_is_written(manifest, tmp_path, monkeypatch):
     for module in (paper_strips, paper_measures, "edgeiris_export.reproduce.paper_training"):
         monkeypatch.setattr(f"{getattr(module, '__name__', module)}.IMAGES", 3)

@@ -115,6 +115,7 @@ def short_training(recognizer, monkeypatch):
     monkeypatch.setattr("edgeiris_export.locator.train._DRAWN_EYES", 500)
 
 
+@pytest.mark.slow
 def test_with_no_manifest_the_seed_alone_makes_a_bundle(short_training, tmp_path, picture):
     for name in ("first", "second"):
         assert main(["train", "--out", str(tmp_path / name), "--effort", "0.001"]) == 0
@@ -168,6 +169,7 @@ def test_calibration_keeps_its_promise_on_other_eyes(manifest, recognizer, templ
     assert np.mean(scores >= 2) <= 0.02
 
 
+@pytest.mark.slow
 def test_finetuning_inherits_the_terms_and_never_scores_more_boldly(manifest, tmp_path):
     out, weak = tmp_path / "tuned", STORED / "bundle-format-1"  # the packaged one has little to learn from drawn eyes
     options = ["--bundle", str(weak), "--out", str(out), "--terms", "Ours.", "--effort", "0.05"]
@@ -179,6 +181,7 @@ def test_finetuning_inherits_the_terms_and_never_scores_more_boldly(manifest, tm
     assert (tuned.calibration.score(evidence) <= base.calibration.score(evidence) + 1e-9).all()
 
 
+@pytest.mark.slow
 def test_a_finetune_that_is_worse_is_refused(manifest, tmp_path, monkeypatch, capsys):
     loss = encoder_training.loss
     monkeypatch.setattr(encoder_training, "loss", lambda *given: -loss(*given).log())  # unlearn

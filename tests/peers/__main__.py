@@ -21,9 +21,11 @@ from tests.peers import (
     frame_sizes,
     galleries,
     locking,
+    people,
     quality,
     rooms,
     search,
+    site_logs,
     stages,
     two_eyes,
     waits,
@@ -33,7 +35,20 @@ from tests.peers.crowd import Cast
 from tests.peers.open_iris import OpenIris
 from tests.peers.peer import Peer
 
-PARTS = ("stages", "search", "galleries", "accuracy", "quality", "two_eyes", "rooms", "waits", "web", "fleet", "lock")
+PARTS = (
+    "stages",
+    "search",
+    "galleries",
+    "accuracy",
+    "quality",
+    "two_eyes",
+    "rooms",
+    "waits",
+    "web",
+    "fleet",
+    "desk",
+    "lock",
+)
 
 
 class Bench:
@@ -104,6 +119,10 @@ class Bench:
 
     def fleet(self, folder):
         yield from fleet.revocations(folder)
+
+    def desk(self, folder):
+        yield from site_logs.site_logs(folder / "logs")
+        yield from people.everyday_work(folder / "people")
 
     def lock(self, folder):
         yield from locking.rows(folder)

@@ -12,7 +12,6 @@ from edgeiris.storage.fleet.changes import Changes
 from edgeiris.storage.fleet.namesakes import Namesakes
 from edgeiris.storage.fleet.origins import Origins
 from edgeiris.storage.fleet.schema import SITE
-from edgeiris.storage.indexes import Cards, Names, Numbers
 from edgeiris.storage.people import HELD, NUMBER, People, Person
 from edgeiris.storage.settings import Setting
 from edgeiris.storage.twins import Twins
@@ -116,8 +115,8 @@ def _same_eyes(database: Database, people: Mapping[str, Person]) -> Iterator[Con
 
 
 def _same_values(database: Database, people: Mapping[str, Person]) -> Iterator[Conflict]:
-    for key, what, index in (("card", "card", Cards), (NUMBER, "employee number", Numbers)):
-        for ids in index(database.sql, database.vault).shared():
+    for key, what in (("card", "card"), (NUMBER, "employee number")):
+        for ids in People(database).sharing(key):
             holders = [people[own] for own in ids]
             problem = f"{_names(holders)} have one {what}, {holders[0].details.get(key)}"
             fix = f"on a kiosk, {_MERGE}, or else take it from one with edgeiris access PERSON --{key} none"
@@ -125,7 +124,7 @@ def _same_values(database: Database, people: Mapping[str, Person]) -> Iterator[C
 
 
 def _same_names(database: Database, people: Mapping[str, Person]) -> Iterator[Conflict]:
-    sets = [[people[key] for key in ids] for ids in Names(database.sql, database.vault).shared()]
+    sets = [[people[key] for key in ids] for ids in People(database).sharing("name")]
     by_name = {person.name: person for person in people.values()}
     for person in map(people.__getitem__, Namesakes(database).ids()):
         # Somebody who has just been renamed stays on that list until their record is made.

@@ -8,6 +8,7 @@ import sys
 from functools import partial
 
 import httpx
+import pytest
 
 from edgeiris_device.daemon.status import Status
 from edgeiris_device.simulation.soak.rig import wait_until
@@ -72,6 +73,7 @@ def test_the_camera_page_draws_the_eyes_and_says_what_to_change_while_the_door_g
     assert wait_until(lambda: counts(httpx.get(f"{visit.url}/metrics", timeout=60).text) != counts(decided), 30)
 
 
+@pytest.mark.slow
 def test_the_demo_serves_its_pages_and_touches_no_home_or_key_that_is_named(browse, tmp_path):
     command = [sys.executable, "-m", "edgeiris_device", "demo", "--serve", "--port", "0", "--json"]
     environment = os.environ | {"EDGEIRIS_KEY_FILE": str(tmp_path / "key")}

@@ -48,8 +48,9 @@ def served(tmp_path, home, gallery, relay, pictures):
         door = SimpleNamespace(in_view=None, decisions=[], filter=lambda image: image)
 
         def film():
+            empty = corridor()[:480, :640]
             for number in range(10**9):
-                image = door.filter(pictures[door.in_view][number % 7]) if door.in_view else corridor(number)
+                image = door.filter(pictures[door.in_view][number % 7]) if door.in_view else empty
                 image = image.copy()
                 image[0, :4] = list(number.to_bytes(4, "little"))
                 yield image
