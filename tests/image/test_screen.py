@@ -31,8 +31,12 @@ def test_the_browser_shows_the_door_and_no_key_leads_out_of_it(flash):
     until(lambda: shows_the_page(screen(terminal, "door")), pause=5)
     terminal.shell("sleep 5")
     page, boot = screen(terminal, "door"), terminal.boot_id()
-    for keys in ("ctrl-alt-f2", "ctrl-alt-delete", "alt-sysrq-o", "ctrl-shift-i", "ctrl-o", "ctrl-t", "ctrl-n", "f11"):
+    for keys in ("ctrl-alt-f2", "ctrl-alt-delete", "alt-sysrq-o", "ctrl-o", "ctrl-t", "ctrl-n", "f11"):
         press(terminal, keys)
         terminal.shell("sleep 2")
         assert (screen(terminal, keys) != page).mean() < 0.02, keys
+    for keys in ("ctrl-shift-i", "esc"):  # Chromium says in a dialog that its tools are not allowed
+        press(terminal, keys)
+        terminal.shell("sleep 2")
+    assert (screen(terminal, "tools") != page).mean() < 0.02
     assert terminal.boot_id() == boot
