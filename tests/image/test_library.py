@@ -14,7 +14,8 @@ def test_the_librarys_tests_pass(tmp_path):
     run("tar", "-xf", BUILT / "debian-screen.tar", "-C", tmp_path, *GLIBC)
     shutil.copytree(BUILT / "python3.10", python := tmp_path / "python3.10", symlinks=True)
     copy_project(tmp_path / "project")
-    emulated = {"QEMU_LD_PREFIX": tmp_path, "QEMU_CPU": "cortex-a72", "PYTHONPATH": python / "packages"}
+    (python / "python/lib/python3.10/site-packages/packages.pth").write_text(str(python / "packages"))
+    emulated = {"QEMU_LD_PREFIX": tmp_path, "QEMU_CPU": "cortex-a72"}
     command = [PROJECT / "image/with-arm64.sh", python / "python/bin/python3.10", "-m", "pytest", "-v", "tests/library"]
     with (log := tmp_path / "log").open("w") as output:
         environment = {"PATH": os.environ["PATH"], "HOME": tmp_path, **emulated}
