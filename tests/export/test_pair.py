@@ -82,6 +82,7 @@ def test_a_graph_that_disagrees_with_pytorch_is_refused():
         to_onnx("pair", Fickle(PAPER))
 
 
+@pytest.mark.slow
 def test_a_users_checkpoint_becomes_a_bundle_that_needs_calibrating(tmp_path, manifest, recognizer):
     torch.manual_seed(1)
     model = PairNet(Widths(7, {"deep": (15, 30, 9, 5)}, 30)).eval()

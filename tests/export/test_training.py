@@ -147,6 +147,7 @@ def test_photos_need_their_terms_stated(manifest, tmp_path, capsys):
     assert "--terms" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_one_command_goes_from_a_manifest_to_a_bundle(short_training, manifest, tmp_path, capsys, picture):
     command = ["train", str(manifest), "--out", str(tmp_path / "b"), "--terms", "Drawn.", "--effort", "0.002"]
     assert main(command) == 0
@@ -161,6 +162,7 @@ def test_one_command_goes_from_a_manifest_to_a_bundle(short_training, manifest, 
     assert "other images, seed or effort" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_calibration_keeps_its_promise_on_other_eyes(manifest, recognizer, template):
     calibration = calibrate.calibrate(0, read_corpus([manifest]), recognizer.runner)
     fresh = Recognizer("cpu", bundle=replace(recognizer.bundle, calibration=calibration))

@@ -145,6 +145,7 @@ def test_the_door_ends_locked_however_the_daemon_dies(config, relay, cli, saved,
     assert wait_until(lambda: not relay.on, 5)
 
 
+@pytest.mark.slow
 def test_a_short_soak_finds_nothing_wrong(cli):
     """Its exit code also judges timings, which a busy machine spoils."""
     _, out, err = cli("soak", "--frames", 200, "--faults", 9, "--people", 20, "--json")

@@ -76,6 +76,7 @@ def journal(tmp_path, monkeypatch):
     return write
 
 
+@pytest.mark.slow
 def test_no_message_of_ours_gives_away_what_is_put_into_it():
     messages = [node.values for node in vocabulary._nodes() if isinstance(node, ast.JoinedStr)]
     assert len(messages) > 500
@@ -167,6 +168,7 @@ def test_beside_a_running_door_nothing_planted_comes_out_and_nothing_is_touched(
     assert re.search("ok +gallery +no damage was found", files["doctor.txt"])
 
 
+@pytest.mark.slow
 def test_with_no_daemon_a_ruined_gallery_and_no_journal_the_rest_is_saved(config, home, cli, tmp_path, monkeypatch):
     (ruined := tmp_path / "Quax").mkdir()
     (ruined / "gallery.db").write_bytes(b"Zebulon Quax" * 1000)

@@ -126,6 +126,7 @@ def test_a_suspension_counts_at_once_though_that_name_has_no_templates(tap, runn
         assert visit(door, ANN) == "ann"
 
 
+@pytest.mark.slow
 def test_erasure_and_enrolment_meanwhile(tap, running, gallery, home, recognizer, picture):
     with running(live=True) as door:
         tap.let(door, ready=1)
@@ -157,6 +158,7 @@ def test_a_restart_and_a_reload_go_on_from_where_it_was(tap, running, gallery):
     assert tap.crops == 6
 
 
+@pytest.mark.slow
 def test_a_damaged_picture_holds_up_nobody_else(tap, running, gallery, home):
     with closing(sqlite3.connect(home / "gallery.db")) as file, file:
         file.execute("UPDATE crops SET sealed = x'00' WHERE id IN (1, 3, 4)")

@@ -3,12 +3,15 @@
 import json
 import shutil
 
+import pytest
+
 from edgeiris_device.fleet import approval
 from tests.device.fleet.paired import Device
 from tests.device.fleet.rig import eventually
 from tests.device.web.browsing import MARKUP, expect
 
 
+@pytest.mark.slow
 def test_an_administrator_approves_by_touch_with_a_stick_and_at_a_desk_with_an_upload(
     fleet, browse, tmp_path, monkeypatch
 ):

@@ -27,6 +27,7 @@ def post(courier, kiosk, wires):
     sent.wait_for_publish(60)
 
 
+@pytest.mark.slow
 def test_doors_converge_through_a_restart_and_reordering(tmp_path):
     size, people, edited = (20, 1000, 50) if "EDGEIRIS_FULL_SIZE" in os.environ else (5, 200, 20)
     site = make_site(tmp_path, kiosks=2, doors=size)
@@ -109,6 +110,7 @@ def test_the_broker_sees_no_name_forgets_the_erased_and_holds_each_device_to_its
         assert eventually(lambda: door.names() == ["under the new key"])
 
 
+@pytest.mark.slow
 def test_a_door_works_without_the_broker_raises_a_fault_and_reports_what_it_missed(tmp_path):
     site = make_site(tmp_path)
     with closing(Fleet(site, tmp_path)) as fleet:

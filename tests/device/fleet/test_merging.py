@@ -42,6 +42,7 @@ ACTIONS = {
     ),
     seed=st.integers(),
 )
+@pytest.mark.slow
 def test_two_kiosks_changes_merge_the_same_way_everywhere_in_any_order(tmp_path_factory, steps, seed):
     site, ever, shuffler = make_site(tmp_path_factory.mktemp("site"), kiosks=2), [], random.Random(seed)
     for who, action, name in steps:
@@ -203,6 +204,7 @@ def test_fuzz_an_altered_record_or_roster_is_always_refused(sample, edits):
 
 @settings(max_examples=400)
 @given(edits=EDITS, fields=st.dictionaries(st.sampled_from(["name", "groups", "card", "valid_until", "rules"]), JSON))
+@pytest.mark.slow
 def test_fuzz_even_signed_nonsense_is_refused_or_leaves_a_door_that_can_decide(sample, edits, fields):
     member, door, wire = sample
     change, _ = unpack(content := envelope.content_of(member, wire))

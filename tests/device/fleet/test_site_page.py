@@ -80,8 +80,9 @@ def test_the_pages_commands_lead_to_its_report(cli, home, saved, tmp_path, monke
                 assert eventually(lambda: cli("fleet", "waiting", "--json")[1])
                 code = daemons["door"].status().joining
             else:
-                if words == ["doors"]:
-                    assert eventually(lambda: cli("doors")[0] == 0 and "online" in cli("doors")[1], 120)
+                if words == ["doors"]:  # the new door has a fault until its groups arrive
+                    assert eventually(lambda: (done := cli("doors"))[0] == 0 and "online" in done[1], 120)
+                    continue
                 if saved_as:
                     assert cli("enroll", "Sam Roe", saved("sam.png", portrait(1, 0)))[0] == 0
                     assert eventually(lambda: daemons["door"].status().templates, 120)

@@ -1,6 +1,7 @@
 """The Enrol page in Chromium."""
 
 import httpx
+import pytest
 
 from edgeiris_device.simulation.soak.rig import wait_until
 from tests.device.web.browsing import expect
@@ -43,6 +44,7 @@ def leave_captures_unfinished(visit):
     page.context.set_offline(False)
 
 
+@pytest.mark.slow
 def test_a_newcomer_is_guided_enrolled_and_greeted_and_a_duplicate_is_refused(visit_terminal):
     visit, page = visit_terminal, visit_terminal.page
     visit.go("enrol")

@@ -110,6 +110,7 @@ def test_the_door_stays_shut_through_an_enrolment_and_until_the_newcomer_steps_a
         assert wait_until(lambda: relay.openings == 1, 10)
 
 
+@pytest.mark.slow
 def test_an_enrolment_that_fails_its_test_or_is_abandoned_stores_nothing(served, gallery, relay, monkeypatch):
     with served() as door:
         door.start("bo")
@@ -147,6 +148,7 @@ def test_remote_unlock_is_recorded_and_obeys_a_lockdown(served, gallery, relay, 
     assert [record["by"].split(":")[0] for record in gallery.audit.records(event="unlocked")] == ["token", "local"]
 
 
+@pytest.mark.slow
 def test_the_door_works_while_the_server_is_frozen_and_a_dead_one_is_restarted(served, relay):
     with served() as door:
         assert door.api.get("/healthz").json() == {"ok": True}

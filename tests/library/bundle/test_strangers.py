@@ -22,6 +22,7 @@ FORGERIES = {
 
 
 @pytest.mark.parametrize("edit", FORGERIES.values(), ids=FORGERIES)
+@pytest.mark.slow
 def test_a_bundle_with_a_bolder_calibration_is_not_installed_even_by_force(home, recognizer, edit):
     forged = replace(recognizer.bundle, calibration=edit(recognizer.bundle.calibration))
     with pytest.raises(BundleError, match="could let a stranger in"):

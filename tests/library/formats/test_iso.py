@@ -82,6 +82,7 @@ def test_cropped_and_masked_images_still_match(recognizer, picture, template, ma
     edits=st.lists(st.tuples(st.integers(0, 90) | st.integers(0, 1700), st.binary(min_size=1, max_size=4)), max_size=4),
     end=st.none() | st.integers(1, 1700),
 )
+@pytest.mark.slow
 def test_fuzz_a_damaged_record_gives_an_image_or_a_reason(tmp_path_factory, encoding, edits, end):
     record = bytearray(iso.write_record([(PIXELS, "left"), (PIXELS, "right")], encoding))
     for at, content in edits:
