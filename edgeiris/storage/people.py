@@ -20,6 +20,7 @@ from edgeiris.storage.indexes import NUMBER as NUMBER
 from edgeiris.storage.indexes import Cards, Names, Numbers
 from edgeiris.storage.twins import Twins
 
+_NOT_ON_ONE_LINE = re.compile(r"[\0-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")  # controls, breaks and surrogates
 _LONGEST_NAME = 200
 _LONGEST_NUMBER = 64
 _ID = "[0-9a-f]{24}"
@@ -39,7 +40,7 @@ class Person:
 def canonical(name: str) -> str:
     """One spelling for a name, however a keyboard composed it."""
     name = unicodedata.normalize("NFC", name).strip()
-    if not 0 < len(name) <= _LONGEST_NAME or any(unicodedata.category(c) in ("Cc", "Cs", "Zl", "Zp") for c in name):
+    if not 0 < len(name) <= _LONGEST_NAME or _NOT_ON_ONE_LINE.search(name):
         raise GalleryError(f"a name is 1 to {_LONGEST_NAME} characters on one line, not {name[:_LONGEST_NAME]!r}")
     return name
 
